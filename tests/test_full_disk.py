@@ -4,15 +4,20 @@ import subprocess
 
 import pytest
 
-from driver import BIN
-from helpers import append, event
+from driver import BIN, list_events, result, show_status
+from helpers import append, event, git
 
 resource = pytest.importorskip("resource", reason="needs a limit on the size of files")
 
 
+def fill(vault):
+    append(vault, *(event("NOTE", f"{n} {'x' * 2000}") for n in range(20)))
+
+
 def with_a_full_log(vault, *command, room=0):
     """Smaller files can still be written."""
-    append(vault, *(event("NOTE", f"{n} {'x' * 2000}") for n in range(20)))
+    if len(vault.read_text("work.log")) < 40_000:
+        fill(vault)
     before = (vault.root / "work.log").read_bytes()
     most = len(before) + room
     done = subprocess.run(
@@ -40,3 +45,30 @@ def test_a_handoff_that_is_written_is_no_failure(vault):
     done = with_a_full_log(vault, "handoff", "send", "Bake rye", "--to", "bob")
     assert done.returncode == 0 and "do not write it again" in done.stderr
     assert len(list(vault.root.glob("handoff_*"))) == 1
+
+
+def test_an_end_that_fails_logs_no_files_and_can_be_repeated(vault):
+    git(vault.project, "init")
+    result(vault, "start", "--task", "Bake rye", "--agent", "ann")
+    (vault.project / "rye.py").write_text("4")
+    assert with_a_full_log(vault, "end", "--status", "complete", "rye " * 200, room=400).returncode == 1
+    assert not list_events(vault, type="FILES_CREATED").events
+    assert result(vault, "end", "--status", "complete", "Baked.", "--agent", "ann").files == {
+        "rye.py": "created"
+    }
+
+
+@pytest.mark.parametrize("command", [("end",), ("log", "WORK_END")])
+def test_an_end_that_fails_leaves_no_late_start(vault, monkeypatch, command):
+    fill(vault)
+    result(vault, "start", "--task", "Bake rye", "--agent", "ann", env={"AIMEMORY_SESSION": "one"})
+    monkeypatch.setenv("AIMEMORY_SESSION", "two")
+    assert with_a_full_log(vault, *command, "--status", "complete", "rye " * 200, room=500).returncode == 1
+
+
+def test_a_task_with_no_date_is_ended_by_one_event_or_none(vault):
+    append(vault, event("WORK_START", "Task: Bake rye", when="09:10"), event(body="x" * 40_000, when="09:11"))
+    command = ("end", "--status", "complete", "rye " * 200)
+    assert with_a_full_log(vault, *command, room=400).returncode == 1
+    result(vault, *command, "--agent", "ann")
+    assert show_status(vault).open_tasks == []

@@ -166,7 +166,6 @@ def test_writing_the_blocks_into_any_text_is_done_at_the_first_pass(text, lines)
 def test_memory_follows_the_bytes_of_a_log_and_not_its_lines(monkeypatch, line, conflict):
     monkeypatch.setattr(decoding, "_BLOCK_BYTES", 512)
     data = event(body=f"a\n{conflict}{line * 6000}b").encode(errors="surrogateescape")
-    monkeypatch.setattr("aimemory_vault.log.format._JOINED_LINES", 50)
     read_log(data, "work.log")  # so that its patterns are compiled
     tracemalloc.start()
     (read,) = read_log(data, "work.log").events

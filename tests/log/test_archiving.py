@@ -52,7 +52,7 @@ def test_it_is_rescued_too_after_a_rotation_that_stopped_once_the_log_was_replac
     assert "n0" in page(vault, "rescued/work (rescued).log")
 
 
-def test_a_long_log_that_was_edited_in_place_is_counted_again(vault):
+def test_a_long_log_that_was_edited_in_place_is_due(vault):
     write(vault, "work.log", event(body="x" * 70_000))
     assert not rotate(vault, keep=5).moved
     write(

@@ -1,6 +1,15 @@
 import pytest
 
-from aimemory_vault.log.bodies import read_caps, read_fields, read_outcome, summarise, task_title
+from aimemory_vault.log.bodies import (
+    decisions_in,
+    read_caps,
+    read_commits,
+    read_context,
+    read_fields,
+    read_outcome,
+    summarise,
+    task_title,
+)
 
 
 @pytest.mark.parametrize(
@@ -67,3 +76,23 @@ def test_a_sentence_about_caps_stays():
 def test_fields_are_free_pairs_and_the_first_wins():
     body = "Vendor: Acme\n- **Shoe size**: 9\nvendor: Other\nEmpty:\nplain prose"
     assert read_fields(body) == {"vendor": "Acme", "shoe size": "9"}
+
+
+@pytest.mark.parametrize(
+    "retype",
+    [
+        lambda body: body.replace("\n", " \n") + " ",
+        lambda body: body.replace(" ", "\xa0"),
+        lambda body: "\n".join(f"\x1b[32m{line}\x1b[0m" for line in body.split("\n")),
+    ],
+    ids=["trailing spaces", "no-break spaces", "colours"],
+)
+def test_what_cannot_be_seen_changes_no_reading(retype):
+    start, end = (
+        retype("Task: Bake rye\nStarted: session s1"),
+        "Status: blocked. No key.\nCommits: 57c857c8\nTurn: 2",
+    )
+    assert (task_title(start), read_context(start).session) == ("Bake rye", "s1")
+    assert (read_outcome(end := retype(end)), read_commits(end)) == (("blocked", "No key."), ["57c857c8"])
+    assert decisions_in(["NOTE"], retype("Decision: whole cents")) == ["whole cents"]
+    assert summarise(["HANDOFF"], retype("→ bob: Look. See handoff_a.md\nPriority: HIGH.")) == "→ bob: Look."

@@ -318,14 +318,14 @@ def test_a_drain_that_overlaps_the_end_of_a_rotation_doubles_nothing(vault, monk
     assert on_disk(vault) == [*expected, "late"]
 
 
-def test_a_long_log_is_counted_once_and_still_rotates_on_time(vault, monkeypatch):
+def test_a_long_log_is_not_parsed_before_it_may_be_due_and_still_rotates_on_time(vault, monkeypatch):
     write(vault, "INDEX.md", "- HOT_RETENTION_EVENTS: 100\n")
-    append(vault, *(event(body=f"{n} " * 400) for n in range(100)))
-    reads = []
-    monkeypatch.setattr(rotation, "read_log", lambda *given: reads.append(1) or read_log(*given))
+    append(vault, *(event(body=f"Loaf {n}.\n" * 200) for n in range(100)))
+    reads, ids_in = [], rotation.ids_in
+    monkeypatch.setattr(rotation, "ids_in", lambda *given: reads.append(1) or ids_in(*given))
     for _ in range(5):
         append(vault, event("WORK_START", "Task: x"))
         assert not rotate(vault).moved
-    assert len(reads) == 1
+    assert not reads
     append(vault, *(event(body=f"{n}") for n in range(46)))
     assert rotate(vault).moved == 51

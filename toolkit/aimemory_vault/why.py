@@ -10,7 +10,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import field, replace
+from dataclasses import field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,10 +27,9 @@ from aimemory_vault.base.secrets import mask
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.harnesses import wiring_among
 from aimemory_vault.log import tables as events
-from aimemory_vault.log.bodies import UNCERTAIN, read_commits, read_outcome, unquoted, without_task_lines
+from aimemory_vault.log.bodies import UNCERTAIN, TaskContext, read_commits, read_outcome, unquoted
 from aimemory_vault.log.format import Event
 from aimemory_vault.log.listing import files_meant
-from aimemory_vault.log.tables import event_path
 from aimemory_vault.memory import decisions
 from aimemory_vault.memory.reading import KnownView, read_known
 from aimemory_vault.project import Project
@@ -38,10 +37,8 @@ from aimemory_vault.sessions import tables as sessions
 from aimemory_vault.sessions.lessons import Lesson
 from aimemory_vault.sessions.model import RESTORED
 from aimemory_vault.tasks import tables as tasks
-from aimemory_vault.tasks.tables import task_path
 
-RECENT_COMMITS = 50
-
+_RECENT_COMMITS = 50
 _MOST_COMMITS = 200  # of a file's history
 _MOST_FILES = 200  # of a commit, by which to look for the work behind it
 _DAYS_BEFORE_A_COMMIT = 14  # in which its work is looked for
@@ -96,6 +93,12 @@ class Work(NamedTuple):
 
     key: str  # of the task or the session
     turn: int | None = None
+    task: str | None = None  # as which the turn was logged
+
+    @property
+    def whole(self) -> "Work":
+        """A turn that was logged as a task is one reason with it."""
+        return Work(self.task) if self.task else self
 
 
 class GitCommit(NamedTuple):
@@ -117,7 +120,7 @@ class FileChange(NamedTuple):
 class Account(NamedTuple):
     """That a piece of work explains a commit."""
 
-    work: Work
+    whole: Work
     commit: GitCommit
     path: str | None  # the file by which it is only likely; None if the work recorded the commit
 
@@ -130,8 +133,9 @@ def explain(project: Project, subject: str, limit: int = 10) -> Why:
     path = _from_project(vault, subject)
     is_there = os.path.lexists(project.folder / path)
     with project.reading() as db:
-        if not is_there and (commit := _commit_named(project.folder, subject)):
-            return replace(_of_commit(db, vault, commit, limit), tried=sessions.lessons_of_commit(db, commit))
+        verify = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{subject}^{{commit}}")
+        if not is_there and (commit := run_git(project.folder, *verify)):
+            return _of_commit(db, vault, commit.strip(), limit)
         known = files_meant(db, vault, subject)
         exact = [name for name in known if name == path or name.startswith(f"{path}/")]
         found = _of_paths(db, vault, path, exact if is_there or exact else known, limit)
@@ -149,10 +153,10 @@ def unaccounted_commits(db: Db, vault: Vault) -> list[GitCommit]:
 
     Only those count that came after the log's first minute, and changed more than the vault and its wiring.
     """
-    began = _first_stamp(db)
+    began = "".join(column(db, "SELECT stamp FROM events WHERE stamp != '' ORDER BY seq LIMIT 1"))
     if not began or not checkout_at(str(vault.project)):
         return []
-    commits = [c for c in _project_commits(vault, RECENT_COMMITS) if c.paths and c.at[:16] > began[:16]]
+    commits = [c for c in _project_commits(vault, _RECENT_COMMITS) if c.paths and c.at[:16] > began[:16]]
     if commits:
         wiring = wiring_among(path for commit in commits for path in commit.paths) | {FOLDER_NAME}
         commits = [commit for commit in commits if not wiring.issuperset(commit.paths)]
@@ -178,11 +182,10 @@ def _of_paths(db: Db, vault: Vault, path: str, known: list[str], limit: int) -> 
     inside = [name for name in names[:_MOST_FILES] if not os.path.isabs(name) and not name.startswith("../")]
     commits = _project_commits(vault, _MOST_COMMITS, "--", *inside) if inside else []
     # Only these files can tell whose a commit is: it may hold others' work too.
-    commits = [
-        c._replace(paths=[p for p in c.paths if p in names or p.startswith(f"{path}/")]) for c in commits
-    ]
+    for commit in commits:
+        commit.paths[:] = [name for name in commit.paths if name in names or name.startswith(f"{path}/")]
     changes = _changes_to(db, {*names, *(name for commit in commits for name in commit.paths)})
-    return _explained(db, Why("path", path, [], 0, []), commits, _accounts_of(db, commits), changes, limit)
+    return Why("path", path, *_reasons(db, commits, _accounts_of(db, commits), changes, limit))
 
 
 def _of_commit(db: Db, vault: Vault, commit_id: str, limit: int) -> Why:
@@ -198,87 +201,67 @@ def _of_commit(db: Db, vault: Vault, commit_id: str, limit: int) -> Why:
     asked = {commit.id for commit in commits}
     everything = [*later, *commits, *(commit for commit in earlier if commit.id not in asked)]
     accounts = [account for account in _accounts_of(db, everything) if account.commit.id in asked]
-    return _explained(db, Why("commit", commit_id, [], 0, []), commits, accounts, [], limit)
+    tried = sessions.lessons_of_commit(db, commit_id)
+    return Why("commit", commit_id, *_reasons(db, commits, accounts, [], limit), tried=tried)
 
 
-def _explained(
-    db: Db,
-    found: Why,
-    commits: Sequence[GitCommit],
-    accounts: Sequence[Account],
-    changes: Sequence[FileChange],
-    limit: int,
-) -> Why:
-    """A turn that was logged as a task is one reason."""
-    parts: dict[Work, list[Account | FileChange]] = defaultdict(list)
-    began: dict[Work, str] = {}
-    evidence: list[Account | FileChange] = [*changes, *accounts]
-    for part in evidence:
-        task = _task_of_turn(db, part.work) if part.work.turn else None
-        whole = Work(task) if task else part.work
-        parts[whole].append(part)
-        began.setdefault(whole, part.began_at if isinstance(part, FileChange) else part.commit.at)
-    newest_first = sorted(parts, key=lambda whole: (began[whole][:16], _place(db, whole)), reverse=True)
+def _reasons(
+    db: Db, commits: list[GitCommit], accounts: list[Account], changes: list[FileChange], limit: int
+) -> tuple[list[Reason], int, list[CommitView]]:
+    """The newest, how many more there are, and the commits that none explains."""
+    began = {account.whole: account.commit.at for account in reversed(accounts)}
+    began |= {change.work.whole: change.began_at for change in reversed(changes)}
+    logged = events.by_ids(db, (whole.key for whole in began if not whole.turn))
+    newest_first = sorted(
+        began, key=lambda w: (began[w][:16], w.turn or logged[w.key].seq, w.key), reverse=True
+    )
+    reasons = []
+    for whole in newest_first[:limit]:
+        reason, recorded = (
+            _of_turn(db, whole.key, whole.turn) if whole.turn else _of_task(db, logged[whole.key])
+        )
+        its_changes = [change for change in changes if change.work.whole == whole]
+        its_accounts = [account for account in accounts if account.whole == whole]
+        reason.commits = [commit_view(account.commit, likely=bool(account.path)) for account in its_accounts]
+        lines = [_change_words(db, change) for change in its_changes]
+        lines += [_commit_words(account, recorded) for account in its_accounts]
+        reason.evidence = list(dict.fromkeys(lines))[: 2 * _MOST_LINES]
+        reason.likely = all(c.is_uncertain for c in its_changes) and all(a.path for a in its_accounts)
+        reasons.append(reason)
     explained = {account.commit.id for account in accounts}
-    found.reasons = [_reason_for(db, whole, parts[whole]) for whole in newest_first[:limit]]
-    found.more = len(newest_first) - len(found.reasons)
-    found.unaccounted = [commit_view(commit) for commit in commits if commit.id not in explained][:limit]
-    return found
+    unaccounted = [commit_view(commit) for commit in commits if commit.id not in explained]
+    return reasons, len(began) - len(reasons), unaccounted[:limit]
 
 
-def _place(db: Db, whole: Work) -> int:
-    """Orders the work of one minute."""
-    event = None if whole.turn else events.by_id(db, whole.key)
-    return event.seq if event else whole.turn or 0
-
-
-def _reason_for(db: Db, work: Work, parts: Sequence[Account | FileChange]) -> Reason:
-    reason, own_commits = _of_turn(db, work) if work.turn else _of_task(db, work.key)
-    changes = [part for part in parts if isinstance(part, FileChange)]
-    # Where a task and its turn both account for a commit, the surer one counts.
-    surest_last = sorted((p for p in parts if isinstance(p, Account)), key=lambda account: not account.path)
-    accounts = list({account.commit.id: account for account in surest_last}.values())
-    reason.commits = [commit_view(account.commit, likely=bool(account.path)) for account in accounts]
-    lines = [
-        *(_change_words(db, change) for change in changes),
-        *(_commit_words(a, own_commits) for a in accounts),
-    ]
-    reason.evidence = list(dict.fromkeys(lines))[: 2 * _MOST_LINES]
-    reason.likely = all(change.is_uncertain for change in changes) and all(a.path for a in accounts)
-    return reason
-
-
-def _of_task(db: Db, event_id: str) -> tuple[Reason, list[str]]:
+def _of_task(db: Db, start: Event) -> tuple[Reason, list[str]]:
     """With the commits that it recorded."""
-    start = events.by_id(db, event_id)
-    assert start
-    task = tasks.by_id(db, event_id)
-    if not task:
-        return Reason("event", start.id, start.agent, start.stamp, start.summary, event_path(start)), []
-    prompt, context = tasks.prompt_of(db, task), tasks.context_of(db, task)
-    reason = Reason("task", task.id, task.agent, task.started_at, task.title, task_path(task))
-    reason.branch = start.branch or (context.branch if context else None)
-    reason.session = tasks.session_of(db, task)
+    if not (task := tasks.by_id(db, start.id)):
+        return Reason(
+            "event", start.id, start.agent, start.stamp, start.summary, events.event_path(start)
+        ), []
+    prompt, context = tasks.prompt_of(db, task), tasks.context_of(db, task) or TaskContext()
+    reason = Reason("task", task.id, task.agent, task.started_at, task.title, tasks.task_path(task))
+    reason.branch, reason.session = start.branch or context.branch, context.session
     reason.asked = shorten(unquoted(prompt.body), _TEXT_CHARS) if prompt else None
-    reason.outcome = task.status
-    if task.end_seq:
-        words = read_outcome(without_task_lines(events.by_seq(db, task.end_seq).body))[1]
-        reason.outcome = shorten(f"{task.status}: {words}".rstrip(": "), _TEXT_CHARS)
+    words = read_outcome(events.by_seq(db, task.end_seq).body)[1] if task.end_seq else ""
+    reason.outcome = shorten(f"{task.status}: {words}".rstrip(": "), _TEXT_CHARS)
     reason.decisions = _decision_lines(decisions.of_task(db, task.id))
     commits = tasks.commits_of(db, task)
     for turn in sessions.turns_of_task(db, task.id)[:1]:
-        captured, of_turn = _of_turn(db, Work(turn.key, turn.turn))
+        captured, of_turn = _of_turn(db, turn.key, turn.turn)
         reason.session, reason.asked = captured.session, captured.asked or reason.asked
         reason.decisions = list(dict.fromkeys(reason.decisions + captured.decisions))
         commits += of_turn
     return reason, commits
 
 
-def _of_turn(db: Db, work: Work) -> tuple[Reason, list[str]]:
-    story = sessions.story_of(db, work.key)
-    assert story and work.turn
-    turn = story.turns[work.turn - 1]
-    during = _logged_between(db, story.agent, turn.began_at, turn.last_at)
+def _of_turn(db: Db, session: str, number: int) -> tuple[Reason, list[str]]:
+    story = sessions.story_of(db, session)
+    assert story
+    turn = story.turns[number - 1]
+    first, last = turn.began_at[:16], turn.last_at[:16]  # to the minute, as events are stamped
+    during = "date BETWEEN ? AND ? AND +agent = ? AND substr(stamp, 1, 16) BETWEEN ? AND ?"
+    logged = events.select(db, during, first[:10], last[:10], story.agent, first, last)
     reason = Reason(
         kind="session",
         id=story.key,
@@ -290,7 +273,7 @@ def _of_turn(db: Db, work: Work) -> tuple[Reason, list[str]]:
         session=story.key,
         asked=shorten(turn.prompt, _TEXT_CHARS) or None,
         outcome=shorten(turn.answer or turn.error or turn.outcome, _TEXT_CHARS),
-        decisions=_decision_lines(decisions.of_events(db, during)),
+        decisions=_decision_lines(decisions.of_events(db, logged)),
     )
     return reason, list(turn.commits)
 
@@ -327,12 +310,11 @@ def _accounts_of(db: Db, commits: Sequence[GitCommit]) -> list[Account]:
         return []
     since = days_after(min(commit.at for commit in commits)[:10], -_DAYS_BEFORE_A_COMMIT)
     by_start = {commit.id[:7]: commit for commit in commits}
-    found = {
-        (work, commit.id): Account(work, commit, None)
-        for work, start in _recorded_commits(db, since)
-        if (commit := by_start.get(start[:7])) and commit.id.startswith(start)
-    }
-    explained = {(account.work, path) for account in found.values() for path in account.commit.paths}
+    found, explained = {}, set()
+    for work, start in _recorded_commits(db, since):
+        if (commit := by_start.get(start[:7])) and commit.id.startswith(start):
+            found[work.whole, commit.id] = Account(work.whole, commit, None)
+            explained |= {(one, path) for one in (work, work.whole) for path in commit.paths}
     by_path: dict[str, list[GitCommit]] = defaultdict(list)
     oldest_first = commits[::-1]  # which settles the order within a second
     for commit in sorted(oldest_first, key=lambda commit: commit.at):
@@ -342,7 +324,8 @@ def _accounts_of(db: Db, commits: Sequence[GitCommit]) -> list[Account]:
         if (change.work, change.path) not in explained and change.action != RESTORED:
             later = (commit for commit in by_path[change.path] if commit.at >= change.began_at)
             if commit := next(later, None):
-                found.setdefault((change.work, commit.id), Account(change.work, commit, change.path))
+                whole = change.work.whole
+                found.setdefault((whole, commit.id), Account(whole, commit, change.path))
     return list(found.values())
 
 
@@ -362,11 +345,6 @@ def _project_commits(vault: Vault, count: int, *selection: str) -> list[GitCommi
     return commits
 
 
-def _commit_named(project: Path, name: str) -> str | None:
-    found = run_git(project, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-    return (found or "").strip() or None
-
-
 def _earlier_names(project: Path, path: str) -> list[str]:
     """What a file was called before git saw it renamed."""
     options = ("--no-show-signature", "--follow", "--diff-filter=R", "--relative", "--name-status", "-z")
@@ -374,25 +352,18 @@ def _earlier_names(project: Path, path: str) -> list[str]:
     return (listing or "").split("\0")[1::3]
 
 
-def _first_stamp(db: Db) -> str | None:
-    """When the log began."""
-    return next(iter(column(db, "SELECT stamp FROM events WHERE stamp != '' ORDER BY seq LIMIT 1")), None)
-
-
-def _recorded_commits(db: Db, since: str = "") -> Iterator[tuple[Work, str]]:
+def _recorded_commits(db: Db, since: str) -> Iterator[tuple[Work, str]]:
     """Each with its commit's id, or the start of it."""
     ends = """SELECT task, body FROM events INDEXED BY events_by_date
         WHERE date >= ? AND outcome IS NOT NULL AND task IS NOT NULL AND instr(body, 'Commits: ')"""
-    for task, body in db.execute(ends, (since[:10],)):
+    for task, body in db.execute(ends, (since,)):
         yield from ((Work(task), commit) for commit in read_commits(body))
     of_turns = """SELECT c.key, c.turn, c.id, (SELECT id FROM tasks WHERE id = t.task)
         FROM sessions s CROSS JOIN session_commits c ON c.key = s.key
         CROSS JOIN session_turns t ON t.key = c.key AND t.turn = c.turn
         WHERE last_at >= ?"""
     for key, turn, commit, task in db.execute(of_turns, (since,)):
-        yield Work(key, turn), commit
-        if task:  # it was logged before the commit was made
-            yield Work(task), commit
+        yield Work(key, turn, task), commit
 
 
 def _changes_to(db: Db, paths: Collection[str], since: str = "") -> list[FileChange]:
@@ -401,7 +372,7 @@ def _changes_to(db: Db, paths: Collection[str], since: str = "") -> list[FileCha
     A task that a turn began counts from the turn's start, which is known to the second.
     """
     among = json.dumps(list(paths))
-    logged = f"""SELECT coalesce(t.id, e.id), NULL, path,
+    logged = f"""SELECT coalesce(t.id, e.id), NULL, NULL, path,
             coalesce(
                 (SELECT min(began_at) FROM session_turns INDEXED BY session_turns_by_task
                     WHERE task = t.id AND substr(began_at, 1, 16) <= t.started_at),
@@ -412,23 +383,10 @@ def _changes_to(db: Db, paths: Collection[str], since: str = "") -> list[FileCha
         WHERE path {AMONG} AND c.seq >= (
             SELECT iif(?2 = '', 0, min(seq)) FROM events INDEXED BY events_by_date WHERE date >= ?2
         )"""
-    captured = f"""SELECT f.key, f.turn, path, began_at, action, uncertain, NULL
+    captured = f"""SELECT f.key, f.turn, (SELECT id FROM tasks WHERE id = t.task),
+            path, began_at, action, uncertain, NULL
         FROM sessions s CROSS JOIN session_files f ON f.key = s.key
         CROSS JOIN session_turns t ON t.key = f.key AND t.turn = f.turn
         WHERE +path {AMONG} AND last_at >= ?2"""
     rows = [*db.execute(logged, (among, since, UNCERTAIN)), *db.execute(captured, (among, since))]
-    return [
-        FileChange(Work(key, turn), path, began_at, action, bool(is_uncertain), event)
-        for key, turn, path, began_at, action, is_uncertain, event in rows
-    ]
-
-
-def _task_of_turn(db: Db, turn: Work) -> str | None:
-    sql = "SELECT task FROM session_turns WHERE key = ? AND turn = ? AND task IN (SELECT id FROM tasks)"
-    return next(iter(column(db, sql, turn.key, turn.turn)), None)
-
-
-def _logged_between(db: Db, agent: str, first: str, last: str) -> list[Event]:
-    """To the minute, as events are stamped."""
-    condition = "date BETWEEN ? AND ? AND +agent = ? AND substr(stamp, 1, 16) BETWEEN ? AND ?"
-    return events.select(db, condition, first[:10], last[:10], agent, first[:16], last[:16])
+    return [FileChange(Work(key, turn, task), *rest) for key, turn, task, *rest in rows]

@@ -1,5 +1,6 @@
 """`aimemory events`, `decisions` and `why`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -84,8 +85,8 @@ def why_(
 
     found = explain(project, subject, limit)
     lines = [Heading("What is known"), *map(_known_line, found.known), ""] if found.known else []
-    lines += [line for lesson in found.tried for line in (*_lesson_lines(lesson), "")]
-    lines += [line for reason in found.reasons for line in (*_reason_lines(reason), "")]
+    lines += [line for lesson in found.tried for line in _lesson_lines(lesson)]
+    lines += [line for reason in found.reasons for line in _reason_lines(reason)]
     if found.more:
         lines.append(f"… and {found.more:,} earlier: raise --limit.")
     if found.unaccounted:
@@ -107,17 +108,16 @@ def _known_line(known: "KnownView") -> str:
 
 
 def _lesson_lines(lesson: "Lesson") -> list[str]:
+    evidence = f"turn {lesson.turn} of session {lesson.key}" + (
+        lesson.revert and f", and {lesson.revert[:7]}"
+    )
     rows = [
         ("Asked", lesson.asked),
         ("Files", ", ".join(lesson.files)),
         *lesson.account(),
-        (
-            "Evidence",
-            f"turn {lesson.turn} of session {lesson.key}" + (lesson.revert and f", and {lesson.revert[:7]}"),
-        ),
+        ("Evidence", evidence),
     ]
-    heading = f"Tried before and {lesson.how}  {spoken(lesson.at)}  {lesson.agent}"
-    return [Heading(heading), *(f"  {name}: {text}" for name, text in rows if text)]
+    return _block((f"Tried before and {lesson.how}", spoken(lesson.at), lesson.agent), rows)
 
 
 def _reason_lines(reason: "Reason") -> list[str]:
@@ -130,8 +130,15 @@ def _reason_lines(reason: "Reason") -> list[str]:
         *(("Commit", _commit(commit)) for commit in reason.commits),
         *(("Evidence", evidence) for evidence in reason.evidence),
     ]
-    heading = "  ".join(filter(None, facts))
-    return [Heading(heading), *(f"  {name}: {text}" for name, text in rows if text)]
+    return _block(facts, rows)
+
+
+def _block(facts: Sequence[str | None], rows: Sequence[tuple[str, str | None]]) -> list[str]:
+    return [
+        Heading("  ".join(filter(None, facts))),
+        *(f"  {name}: {text}" for name, text in rows if text),
+        "",
+    ]
 
 
 def _commit(commit: "CommitView") -> str:

@@ -1,4 +1,4 @@
-"""Writing one event. Only the log's tail is read, so this costs the same at any size."""
+"""Writing events. Only the log's tail is read, so this costs the same at any size."""
 
 import datetime
 import os
@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import field
 
 from aimemory_vault.base.classes import dataclass
@@ -23,7 +24,7 @@ from aimemory_vault.base.vault import Vault
 from aimemory_vault.log.agents import TOOLKIT, USER
 from aimemory_vault.log.bodies import OpenTasks, named_task
 from aimemory_vault.log.files import append_events, log_for, recent_events
-from aimemory_vault.log.format import LogEvent, checked_agent, clean_text, compose_event, quoted
+from aimemory_vault.log.format import LogEvent, checked_agent, clean_text, compose_event
 from aimemory_vault.log.headers import ARRIVAL_TYPES, FILE_TYPES, KNOWN_TYPES
 from aimemory_vault.log.portable import path_lines, without_home
 from aimemory_vault.project import Project
@@ -31,7 +32,6 @@ from aimemory_vault.project import Project
 _BODY_CHARS = 3000  # the protocol's bound, past which a body goes into a document
 _EXCERPT_CHARS = 600
 _AT_ONCE = datetime.timedelta(minutes=5)
-_AT_ONCE_WORDS = "Working at the same time as"
 
 
 @dataclass
@@ -42,6 +42,40 @@ class Logged:
     text: str = ""  # all that was appended
     document: str | None = None  # where a long body went
     masked: list[str] = field(default_factory=list)  # the kinds of secret that were taken out
+
+
+@dataclass
+class Batch:
+    project: Project
+    log: str = ""  # chosen with the first event
+    events: list[str] = field(default_factory=list)
+    documents: list[str] = field(default_factory=list)  # that hold their long bodies
+
+
+_open_batch: ContextVar[Batch | None] = ContextVar("batch", default=None)
+
+
+@contextmanager
+def logged_together(project: Project) -> Iterator[Batch]:
+    """What is logged in this block is appended at its end, all or nothing. Until then no reader sees it."""
+    if (outer := _open_batch.get()) and outer.project is project:
+        yield outer
+        return
+    token = _open_batch.set(batch := Batch(project))
+    try:
+        yield batch
+        if project.dry_run or not batch.events:
+            return
+        append_events(project.vault, batch.log, batch.events)
+    except Exception:
+        for document in batch.documents:
+            project.vault.path(document).unlink(missing_ok=True)
+        raise
+    finally:
+        _open_batch.reset(token)
+    project.keep(batch.log, batch.events)
+    for document in batch.documents:
+        project.keep(document)
 
 
 def log_event(
@@ -59,45 +93,33 @@ def log_events(
     agent: str | None = None,
     when: datetime.datetime | None = None,
 ) -> Logged:
-    """An event for each text. The log's tail is read once for all of them."""
-    vault, dry_run, agent = project.vault, project.dry_run, checked_agent(agent or project.author)
+    """An event for each text."""
+    vault, agent, now = project.vault, checked_agent(agent or project.author), when or datetime.datetime.now()
     if event_type == "PROMPT" and capture_mode(str(vault.store)) == PRIVATE:
         return _keep_prompts(project, agent, texts)
-    logged = Logged(log_for(vault), agent, event_type)
-    now, tail = when or datetime.datetime.now(), recent_events(vault)
-    # Session logs are merged by time, for which minutes are too coarse.
-    exact = logged.log != WORK_LOG or _has_just_erased(vault)
-
-    def composed(given: str) -> list[str]:
-        text, logged.masked = masked(vault, _portable(vault, event_type, given))
-        if not text and event_type not in (*ARRIVAL_TYPES, "WORK_END"):
-            raise _needs_text(event_type)
+    with logged_together(project) as batch:
+        batch.log = batch.log or log_for(vault)
+        logged = Logged(batch.log, agent, event_type)
+        # Session logs are merged by time, for which minutes are too coarse.
+        exact = batch.log != WORK_LOG or _has_just_erased(vault)
 
         def event(body: str) -> str:
             return compose_event(now, agent, event_type, f"{body}\n{last_line}", exact)
 
-        if event_type in FILE_TYPES:
-            return list(map(event, _path_lists(text.split("\n"))))
-        body = _shaped(event_type, text)
-        if len(body) <= _BODY_CHARS and len((whole := event(body)).encode()) <= APPEND_BYTES:
-            return [whole]
-        logged.document = _spill(vault, logged, text, now, dry_run)
-        return [event(f"{body[:_EXCERPT_CHARS].rstrip()}…\nFull text: {logged.document}")]
-
-    own = [event for text in texts for event in composed(text)]
-    notes = _concurrency_notes(logged, tail, now) if own else []
-    events = [*(compose_event(now, agent, "NOTE", note, exact) for note in notes), *own]
+        notes = _concurrency_notes(vault, agent, now) if texts and not batch.events else []
+        events = [compose_event(now, agent, "NOTE", note, exact) for note in notes]
+        for given in texts:
+            text, logged.masked = masked(vault, _portable(vault, event_type, given))
+            body = _body(event_type, text)
+            if event_type in FILE_TYPES:
+                events += map(event, _path_lists(body))
+            elif len(body) <= _BODY_CHARS and len((whole := event(body)).encode()) <= APPEND_BYTES:
+                events.append(whole)
+            else:
+                logged.document = _spill(batch, logged, text, now)
+                events.append(event(f"{body[:_EXCERPT_CHARS].rstrip()}…\nFull text: {logged.document}"))
+        batch.events += events
     logged.text = "".join(events)
-    if events and not dry_run:
-        try:
-            append_events(vault, logged.log, events)
-        except OSError:
-            if logged.document:
-                vault.path(logged.document).unlink(missing_ok=True)
-            raise
-        project.keep(logged.log, events)
-        if logged.document:
-            project.keep(logged.document)
     return logged
 
 
@@ -134,11 +156,12 @@ def checked_type(name: str, custom: bool = False) -> str:
     kind = constant(name)
     if kind in KNOWN_TYPES or (custom and re.fullmatch(r"[A-Z][A-Z0-9]{1,19}(?:_[A-Z0-9]{1,20}){0,3}", kind)):
         return kind
-    near = did_you_mean(name, KNOWN_TYPES)
-    known = f"{near} If not," if near else f"use one of {', '.join(KNOWN_TYPES)}, or"
-    hint = (
-        "use letters, digits and underscores" if custom else f"{known} pass --custom for a type of your own"
-    )
+    if custom:
+        hint = "use letters, digits and underscores"
+    elif near := did_you_mean(name, KNOWN_TYPES):
+        hint = f"{near} If not, pass --custom for a type of your own"
+    else:
+        hint = f"use one of {', '.join(KNOWN_TYPES)}, or pass --custom for a type of your own"
     raise WrongUsage("unknown_type", f"'{name[:60]}' is not an event type", hint)
 
 
@@ -158,9 +181,8 @@ def masked(vault: Vault, text: str) -> tuple[str, list[str]]:
 def public(text: str) -> str:
     """Clean text without its private parts. All that a command is given to write passes through here."""
     if len(text) > DOCUMENT_BYTES:
-        raise Failure(
-            "too_large", f"the text is over {DOCUMENT_BYTES // MB} MB", "keep it in a file, and name that"
-        )
+        hint = "keep it in a file, and name that"
+        raise Failure("too_large", f"the text is over {DOCUMENT_BYTES // MB} MB", hint)
     text = clean_text(text)
     if (kept := without_private(text)) == text:
         return text
@@ -184,20 +206,14 @@ def open_starts(events: Sequence[LogEvent]) -> list[LogEvent]:
 
 def _keep_prompts(project: Project, agent: str, texts: Sequence[str]) -> Logged:
     """Whoever chose `private` capture wants no prompt in git."""
-    for text in texts:
-        if not (prompt := public(text)):
-            raise _needs_text("PROMPT")
-        if not project.dry_run:
-            try:
+    for prompt in map(public, texts):
+        _body("PROMPT", prompt)  # refuses an empty one
+        try:
+            if not project.dry_run:
                 project.caller_named(agent).keep_prompt(prompt)
-            except OSError as error:  # as in a sandbox
-                warn(Problem("prompt_not_kept", f"the private store cannot take the prompt ({error})", ""))
+        except OSError as error:  # as in a sandbox
+            warn(Problem("prompt_not_kept", f"the private store cannot take the prompt ({error})", ""))
     return Logged("the private store", agent, "PROMPT")
-
-
-def _needs_text(event_type: str) -> WrongUsage:
-    hint = "give it as an argument or on standard input"
-    return WrongUsage("empty", f"a {event_type} needs some text", hint)
 
 
 def _portable(vault: Vault, event_type: str, text: str) -> str:
@@ -207,27 +223,31 @@ def _portable(vault: Vault, event_type: str, text: str) -> str:
     return without_home(vault.project, text) if event_type in ("PROMPT", "WORK_START", "WORK_END") else text
 
 
-def _shaped(event_type: str, text: str) -> str:
-    if event_type == "PROMPT":
-        return quoted(text)
+def _body(event_type: str, text: str) -> str:
+    if not text and event_type not in (*ARRIVAL_TYPES, "WORK_END"):
+        hint = "give it as an argument or on standard input"
+        raise WrongUsage("empty", f"a {event_type} needs some text", hint)
+    if event_type == "PROMPT" and not all(line.startswith(">") for line in text.split("\n")):
+        return "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
     return f"Task: {text}" if event_type == "WORK_START" and not re.search(r"(?mi)^task:", text) else text
 
 
-def _spill(vault: Vault, logged: Logged, text: str, now: datetime.datetime, dry_run: bool) -> str:
-    stem, ending = slug(f"{logged.type} {text}"), f".{logged.agent}.md"
-    title = f"# {logged.type} by {logged.agent}, {date_for_a_file(vault, now)}"
-    data = defused(f"{title}\n\n{text}\n").encode()
-    return stem + ending if dry_run else create_numbered(vault.root, stem, ending, data)
+def _spill(batch: Batch, logged: Logged, text: str, now: datetime.datetime) -> str:
+    vault, stem, ending = batch.project.vault, slug(f"{logged.type} {text}"), f".{logged.agent}.md"
+    if batch.project.dry_run:
+        return stem + ending
+    document = f"# {logged.type} by {logged.agent}, {date_for_a_file(vault, now)}\n\n{text}\n"
+    batch.documents.append(create_numbered(vault.root, stem, ending, defused(document).encode()))
+    return batch.documents[-1]
 
 
-def _path_lists(lines: list[str]) -> Iterator[str]:
+def _path_lists(lines: str) -> Iterator[str]:
     """As many bodies as the paths need, so that every file gets its note."""
     body = ""
-    for line in lines:
+    for line in lines.split("\n"):
         if len(line.encode()) > _BODY_CHARS:
-            raise WrongUsage(
-                "bad_path", f"'{line[:60]}…' is too long for a path", "give one path an argument or line"
-            )
+            hint = "give one path an argument or line"
+            raise WrongUsage("bad_path", f"'{line[:60]}…' is too long for a path", hint)
         if len(f"{body}\n{line}".encode()) > _BODY_CHARS:
             yield body
             body = ""
@@ -235,16 +255,14 @@ def _path_lists(lines: list[str]) -> Iterator[str]:
     yield body
 
 
-def _concurrency_notes(logged: Logged, tail: list[LogEvent], now: datetime.datetime) -> list[str]:
+def _concurrency_notes(vault: Vault, agent: str, now: datetime.datetime) -> list[str]:
     """The protocol's notice that another agent began a task in the last minutes, given once for each."""
-    if logged.agent in (USER, TOOLKIT):
-        return []
-    starts = open_starts(tail)
+    tail = [] if agent in (USER, TOOLKIT) else recent_events(vault)
     earliest, latest = (f"{moment:%Y-%m-%dT%H:%M}" for moment in (now - _AT_ONCE, now + _AT_ONCE))
     notes = [
-        f"{_AT_ONCE_WORDS} {name}, whose task began at {start.stamp[11:16]} ({start.id})."
-        for name, start in {start.header.agent: start for start in starts}.items()
-        if name and name != logged.agent and earliest <= start.stamp <= latest
+        f"Working at the same time as {name}, whose task began at {start.stamp[11:16]} ({start.id})."
+        for name, start in {start.header.agent: start for start in open_starts(tail)}.items()
+        if name and name != agent and earliest <= start.stamp <= latest
     ]
-    said = {event.body for event in tail if event.header.agent == logged.agent}
+    said = {event.body for event in tail if event.header.agent == agent}
     return [note for note in notes if note not in said]

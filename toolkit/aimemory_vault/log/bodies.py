@@ -52,19 +52,22 @@ DECISION = rf"{_LEAD}(?:{_DECISION_LABEL}|(?=(?:(?:we|i|the user|user) )?decided
 LABELLED_DECISION = rf"{_LEAD}{_DECISION_LABEL}([^\n]+)"
 QUESTION = rf"{_LEAD}(?:open question|question|unresolved|todo)\**[:：]\** *{_PARAGRAPH}"
 _DECISION_HINTS = ("eci", "ECI", "결정", "决定", "決定")  # a quick test, since the pattern is slow
-_SUPERSEDES = r"(?m)^Supersedes: *(e[0-9a-f]{12}|m[0-9a-f]{8})\b.*\n?"
 
-_STARTED = regex(r"(?m)^Started: ((?:branch|worktree|session|run) .{1,1000})$")
-_COMMITS = regex(r"(?m)^Commits: ([0-9a-f]{7,64}(?:,? [0-9a-f]{7,64})*)$\n?")
-_NOTES_BEFORE = regex(r"(?m)^Notes-before: (.{1,1000})$")
-_TURN = regex(r"(?m)^Turn: (\d{1,9})$\n?")
-_TASK_ID = regex(r"(?m)^Task-id: .*\n?")
-_FINISHES = regex(rf"(?m)^{FINISHES}e[0-9a-f]{{12}}$\n?")
+# The toolkit's own lines, each with the pattern of its value.
+_OWN_LINES = {
+    "Task-id": rf"({ID_PATTERN})?.*",
+    "Started": r"((?:branch|worktree|session|run) .{1,1000})",
+    "Notes-before": r"(.{1,1000})",
+    "Turn": r"(\d{1,9})",
+    "Commits": r"([0-9a-f]{7,64}(?:,? [0-9a-f]{7,64})*)",
+    "Finishes": f"({ID_PATTERN})",
+    "Supersedes": f"({RECORD_ID}).*",
+}
 
 
 def summarise(types: Sequence[str], body: str, touches: Sequence[Touch] = ()) -> str:
-    kind, text = types[0], read_caps(body[: 2 * KB])[1] or body[: 2 * KB]
-    text = _OF_THE_HANDOFF.sub("", _without_supersedes(text))
+    kind, text = types[0], _plain(body[: 2 * KB])
+    text = _OF_THE_HANDOFF.sub("", _without(read_caps(text)[1] or text, "Supersedes"))
     if "Task-id" in text:
         text = without_task_lines(text)
     if kind == "PROMPT":
@@ -95,7 +98,7 @@ def summarise(types: Sequence[str], body: str, touches: Sequence[Touch] = ()) ->
 def read_fields(body: str) -> dict[str, str]:
     """`Key: value` lines, with the keys in lower case; the first of a key wins."""
     fields: dict[str, str] = {}
-    for key, value in _FIELD.findall(body[: 16 * KB]):
+    for key, value in _FIELD.findall(_plain(body[: 16 * KB])):
         if value.strip():
             fields.setdefault(key.lower(), value.strip())
     return fields
@@ -112,7 +115,7 @@ def read_caps(body: str) -> tuple[str | None, str]:
 
 def read_outcome(body: str) -> tuple[str, str]:
     """A WORK_END's status, `ended` if it states none, and the rest of its text."""
-    body = without_task_lines(read_caps(body[: 16 * KB])[1])
+    body = without_task_lines(read_caps(_plain(body[: 16 * KB]))[1])
     match = _STATED.search(body) or _LEADING.match(body)
     if not match or not match.lastgroup:
         return "ended", body.strip()
@@ -137,13 +140,11 @@ def decisions_in(types: Sequence[str], body: str) -> list[str]:
     """
     if types[0] == "PROMPT" or types[0].startswith("MEMORY_"):
         return []
-    replaces = superseded_in(types, body)
-    if not (replaces or "DECISION" in types or any(hint in body for hint in _DECISION_HINTS)):
+    is_whole = "DECISION" in types or superseded_in(types, body)
+    if not is_whole and not any(hint in body for hint in _DECISION_HINTS):
         return []
-    words = _without_supersedes(without_task_lines(body[: 16 * KB])).strip()
-    found = [] if "DECISION" in types else stated_in(words)
-    if not found and (replaces or "DECISION" in types):
-        found = [words]
+    words = _without(without_task_lines(_plain(body[: 16 * KB])), "Supersedes").strip()
+    found = ([] if "DECISION" in types else stated_in(words)) or ([words] if is_whole else [])
     return [text for text in found if text and not text.endswith("?")]
 
 
@@ -154,15 +155,11 @@ def stated_in(text: str) -> list[str]:
 
 def superseded_in(types: Sequence[str], body: str) -> list[str]:
     """The ids of the events and memory entries that this event replaces."""
-    return re.findall(_SUPERSEDES, body) if "Supersedes:" in body and types[0] in SUPERSEDING_TYPES else []
+    return _values(body, "Supersedes") if types[0] in SUPERSEDING_TYPES else []
 
 
 def supersedes_line(target: str) -> str:
     return f"Supersedes: {target}"
-
-
-def _without_supersedes(body: str) -> str:
-    return re.sub(_SUPERSEDES, "", body) if "Supersedes:" in body else body
 
 
 class TaskContext(NamedTuple):
@@ -207,8 +204,7 @@ def task_title(body: str) -> str:
 
 def named_task(body: str) -> str | None:
     """The task that an event names; without one it belongs to its author's latest."""
-    match = re.search(rf"(?m)^Task-id: ({ID_PATTERN})", body) if "Task-id" in body else None
-    return match[1] if match else None
+    return next(filter(None, _values(body, "Task-id")), None)
 
 
 def with_new_ids(text: str, successors: Mapping[str, str | None]) -> str:
@@ -228,11 +224,10 @@ def started_line(context: TaskContext, run: str) -> str:
 
 def read_context(body: str) -> TaskContext | None:
     """None for a start that does not say."""
-    lines = _STARTED.findall(body)
-    if not lines:
-        return None
-    said = {name: value for name, _, value in (part.partition(" ") for part in lines[-1].split(", "))}
-    return TaskContext(branch=said.get("branch"), worktree=said.get("worktree"), session=said.get("session"))
+    for line in _values(body, "Started")[-1:]:
+        said = {name: value for name, _, value in (part.partition(" ") for part in line.split(", "))}
+        return TaskContext._make(map(said.get, TaskContext._fields))
+    return None
 
 
 def turn_line(number: int) -> str:
@@ -241,7 +236,7 @@ def turn_line(number: int) -> str:
 
 
 def read_turn(body: str) -> int | None:
-    return int(match[1]) if (match := _TURN.search(body)) else None
+    return next(map(int, _values(body, "Turn")), None)
 
 
 def commits_line(commits: Sequence[str]) -> str:
@@ -249,7 +244,7 @@ def commits_line(commits: Sequence[str]) -> str:
 
 
 def read_commits(body: str) -> list[str]:
-    return [commit for line in _COMMITS.findall(body) for commit in line.replace(",", "").split()]
+    return [commit for line in _values(body, "Commits") for commit in line.replace(",", "").split()]
 
 
 def notes_before_line(event_ids: Sequence[str]) -> str:
@@ -258,15 +253,36 @@ def notes_before_line(event_ids: Sequence[str]) -> str:
 
 
 def read_notes_before(body: str) -> list[str]:
-    return [event_id for line in _NOTES_BEFORE.findall(body) for event_id in line.split(", ")]
+    return [event_id for line in _values(body, "Notes-before") for event_id in line.split(", ")]
 
 
 def without_task_lines(body: str) -> str:
-    return _COMMITS.sub("", _FINISHES.sub("", _TURN.sub("", _TASK_ID.sub("", body))))
+    return _without(body, "Task-id", "Turn", "Finishes", "Commits")
 
 
 def without_bookkeeping(body: str) -> str:
     """Without the lines that only the toolkit reads."""
-    for line in (_STARTED, _NOTES_BEFORE, _TURN, _TASK_ID):
-        body = line.sub("", body)
-    return body.strip()
+    return _without(body, "Task-id", "Turn", "Started", "Notes-before").strip()
+
+
+def _values(body: str, name: str) -> list[str]:
+    return re.findall(rf"(?m)^{name}: *{_OWN_LINES[name]}$", _plain(body)) if f"{name}:" in body else []
+
+
+def _without(body: str, *names: str) -> str:
+    for name in names:
+        if f"{name}:" in body:
+            body = re.sub(rf"(?m)^{name}: *{_OWN_LINES[name]}$\n?", "", _plain(body))
+    return body
+
+
+def _plain(text: str) -> str:
+    """Without what a terminal, a web page or an editor adds unseen: colours, no-break and trailing spaces."""
+    if "\x1b" in text:
+        text = re.sub(r"\x1b\[[\d;]*m", "", text)
+    text = text.replace("\xa0", " ")
+    return (
+        "\n".join(map(str.rstrip, text.split("\n")))
+        if " \n" in text or "\t\n" in text
+        else text.rstrip(" \t")
+    )

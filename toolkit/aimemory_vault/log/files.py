@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from aimemory_vault.base.files import is_in_use, make_folder, replace
+from aimemory_vault.base.files import is_in_use, replace, temporary_file
 from aimemory_vault.base.limits import KB
 from aimemory_vault.base.paths import WORK_LOG
 from aimemory_vault.base.problems import Failure
@@ -22,16 +22,14 @@ from aimemory_vault.base.sources import REPLACED_LOGS, retired_offset
 from aimemory_vault.base.state import SESSIONS_MARKER
 from aimemory_vault.base.system import REPLACES_OPEN_FILES, append_whole
 from aimemory_vault.base.vault import Vault
-from aimemory_vault.log.format import LogEvent, read_log, split_log
+from aimemory_vault.log.format import LogEvent, by_time, read_log, split_log
 from aimemory_vault.log.sessions import SESSIONS, new_log, open_log, recent_logs
 
 TAIL_BYTES = 32 * KB
 REWRITE_LOCK = "rewrite"  # whoever holds it knows that no log is replaced meanwhile
 
 _GRACE_SECONDS = 24 * 3600
-_LATE_TEXT = (
-    b"\n### %s | aimemory | NOTE\nThis text arrived during a rotation, and belongs to an event above:\n"
-)
+_LATE_TEXT = "This text arrived during a rotation, and belongs to an event above:"
 
 
 def log_for(vault: Vault) -> str:
@@ -83,21 +81,14 @@ def append(path: Path, *pieces: bytes) -> None:
 
 def recent_events(vault: Vault) -> list[LogEvent]:
     """The last events of this checkout's logs, in order. It reads about as much however many there are."""
-    placed, size = [], 0
-    for number, name in enumerate(reversed([WORK_LOG, *recent_logs(str(vault.root))])):
+    tails, size = [], 0
+    for name in reversed([WORK_LOG, *recent_logs(str(vault.root))]):
         if size > TAIL_BYTES:
             break
         with suppress(Failure, IsADirectoryError, PermissionError):  # a scan reports these
-            data, latest = tail_bytes(vault, name), ""
-            size += len(data)
-            for event in read_log(data, name).events:
-                latest = max(latest, event.stamp)
-                placed.append(((latest, -number), event))
-    return [event for _, event in sorted(placed, key=lambda pair: pair[0])]
-
-
-def tail_events(vault: Vault, name: str) -> list[LogEvent]:
-    return read_log(tail_bytes(vault, name), name).events
+            size += len(data := tail_bytes(vault, name))
+            tails.append(read_log(data, name).events)
+    return by_time(reversed(tails))
 
 
 def tail_bytes(vault: Vault, name: str) -> bytes:
@@ -155,7 +146,7 @@ def _rewrite(vault: Vault, rewrite: Callable[[bytes], bytes | None], name: str) 
             with open(temporary, "ab") as file:
                 size = len(old) + file.write(_read_settled(log, len(old)))
             link = vault.path(REPLACED_LOGS) / f"{time.time_ns()}.unsure.{size}.log"
-            _link(log, link)
+            os.link(log, link)
             replace(temporary, log)
         # The new log's lock keeps another process from draining it meanwhile; one may have done so already.
         with locked(log), suppress(FileNotFoundError):
@@ -174,37 +165,31 @@ def _drain_file(path: Path, log: Path, descriptor: int) -> bool:
     if path.samefile(log):
         return False
     offset = retired_offset(path.name)
-    late = _read_settled(path, offset)
-    if not late:
-        if _is_old(path):
-            path.unlink()
-        else:
-            _rename(path, offset)
-        return False
-    missing = _missing(
-        late, log.read_bytes(), is_unsure="unsure" in path.name, before=path.read_bytes()[:offset]
-    )
-    path = _rename(path, offset, is_unsure=True)
-    append_whole(descriptor, missing)
-    _rename(path, offset + len(late))
-    return True
+    if late := _read_settled(path, offset):
+        missing = _still_missing(path, late, log.read_bytes())
+        path = _rename(path, offset, is_unsure=True)
+        append_whole(descriptor, missing)
+    if late or not _is_old(path):
+        _rename(path, offset + len(late))
+    else:
+        path.unlink()
+    return bool(late)
 
 
-def _missing(late: bytes, current: bytes, is_unsure: bool, before: bytes) -> bytes:
+def _still_missing(replaced: Path, late: bytes, log: bytes) -> bytes:
+    """What to append to the log, of the bytes that came late to a replaced one."""
     spans = split_log(late, WORK_LOG)
     text, *events = (
-        b"" if is_unsure and piece.strip() + b"\n" in current + b"\n" else piece
+        b"" if "unsure" in replaced.name and piece.strip() + b"\n" in log + b"\n" else piece
         for piece in (spans.preamble, *spans.data.values())
     )
     if not text.strip():
         return b"\n" + b"".join(events) if any(events) else b""
     # The rest of an event that was written in several steps: it can go on only if it is still the last.
-    is_still_last = current.endswith(before[before.rfind(b"\n#") + 1 :])
-    return (
-        (b"" if is_still_last else _LATE_TEXT % time.strftime("%Y-%m-%d %H:%M").encode())
-        + text
-        + b"".join(events)
-    )
+    before = replaced.read_bytes()[: retired_offset(replaced.name)]
+    if not log.endswith(before[before.rfind(b"\n#") + 1 :]):
+        text = f"\n### {time.strftime('%Y-%m-%d %H:%M')} | aimemory | NOTE\n{_LATE_TEXT}\n".encode() + text
+    return text + b"".join(events)
 
 
 def _read_settled(path: Path, offset: int) -> bytes:
@@ -226,29 +211,16 @@ def _read_settled(path: Path, offset: int) -> bytes:
 
 def _check_hard_links(vault: Vault) -> None:
     """On a file of its own, since Windows cannot remove a link to a log that anyone has open."""
-    folder = vault.path(REPLACED_LOGS)
-    make_folder(folder)
-    probe, link = folder / "probe", folder / "probe-link"
-    try:
-        link.unlink(missing_ok=True)
-        probe.unlink(missing_ok=True)
-        probe.touch()
-        _link(probe, link)
-    finally:
-        link.unlink(missing_ok=True)
-        probe.unlink(missing_ok=True)
-
-
-def _link(path: Path, link: Path) -> None:
-    try:
-        os.link(path, link)
-    except OSError as error:
-        if is_in_use(error):
-            raise
-        message = f"work.log cannot be hard-linked ({error.strerror}), so replacing it could lose an append"
-        raise Failure(
-            "no_hard_links", message, "free some space, or keep the vault on another file system"
-        ) from error
+    with temporary_file(vault.path(REPLACED_LOGS) / "probe", b"") as probe:
+        try:
+            os.link(probe, f"{probe}.link")
+        except OSError as error:
+            message = (
+                f"work.log cannot be hard-linked ({error.strerror}), so replacing it could lose an append"
+            )
+            hint = "free some space, or keep the vault on another file system"
+            raise Failure("no_hard_links", message, hint) from error
+        os.unlink(f"{probe}.link")
 
 
 def _replaced_logs(vault: Vault) -> list[Path]:

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import field
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from aimemory_vault.base.classes import dataclass
@@ -28,10 +28,12 @@ from aimemory_vault.log.headers import (
     read_header,
 )
 
-_JOINED_LINES = 1000
 # Lines with none of these can only be part of a body.
 _NOTABLE = regex(rf"(?m)^#|^[\[\d].{{3}}|```|~~~|{SUSPECT.pattern}")
 _MAY_BE_HEADER = regex(r"\n[#\[\d]")
+_STRAY_TEXT = Problem(
+    "stray_text", "this text belongs to no event", f"put {HEADER_FORM} above it, or `#` before each line"
+)
 
 
 class LogEvent(NamedTuple):
@@ -120,24 +122,6 @@ class Spans(NamedTuple):
         return list(self.data)
 
 
-class _Chunk(NamedTuple):
-    line: int
-    offset: int
-    header: EventHeader
-    lines: list[str]  # in a long event, one item holds many
-
-
-class _Sieve:
-    """Which text needs a look line by line. In an event that is past the limit, only what may end it."""
-
-    is_past_limit = False
-
-    def matters(self, text: str) -> object:
-        if self.is_past_limit:
-            return "```" in text or "~~~" in text or _MAY_BE_HEADER.search(f"\n{text}")
-        return len(text) > EVENT_CHARS or _NOTABLE.search(text)
-
-
 def read_log(
     data: bytes,
     name: str,
@@ -145,26 +129,38 @@ def read_log(
     is_taken: Callable[[str], bool] = lambda _: False,
 ) -> Log:
     """`is_taken` tells the ids of the events before `start`, so that twins keep their numbers."""
-    decoded, sieve = decode(data, start.offset, start.line, only_near="<<<<<<<"), _Sieve()
-    sides, markers = versions(decoded.lines) if decoded.text else ([decoded.lines.grouped(sieve.matters)], [])
-    log = Log(problems=decoding_problems(decoded, name))
+    decoded = decode(data, start.offset, start.line, only_near="<<<<<<<")
+    reader = _Reader(name, decoding_problems(decoded, name))
+    sides, markers = (
+        versions(decoded.lines) if decoded.text else ([decoded.lines.grouped(reader.matters)], [])
+    )
+    log = Log()
     for events, lines in zip((log.events, log.theirs), sides, strict=False):
-        chunks = _chunks(lines, name, log.problems, sieve)
         twins: dict[str, int] = {}
-        for chunk, date, position in _dated(chunks, name, start):
-            text = _text_of(chunk, name, log.problems)
+        for (line, offset, header, text), date, position in _dated(list(reader.split(lines)), name, start):
             event_id = _identify(f"{date}\n{text}", twins, is_taken)
-            events.append(LogEvent(event_id, chunk.line, chunk.offset, date, chunk.header, text))
+            events.append(LogEvent(event_id, line, offset, date, header, text))
             log.resume = position
     if markers:
-        lines_named = ", ".join(map(str, markers[:12]))
-        message = f"git conflict markers on lines {lines_named}; both versions are read"
+        message = f"git conflict markers on lines {', '.join(map(str, markers[:12]))}; both versions are read"
         hint = "run `aimemory doctor --fix`, since deleting the markers by hand can cut events short"
-        log.problems.append(Problem("conflict_markers", message, hint, name, markers[0]))
+        reader.report(Problem("conflict_markers", message, hint), markers[0])
     if not _can_resume(log, decoded, data):
         log.resume = None
-    log.problems = list(dict.fromkeys(log.problems))
+    log.problems = list(dict.fromkeys(reader.problems))
     return log
+
+
+def ids_in(data: bytes, name: str) -> list[str]:
+    return [event.id for event in read_log(data, name).events]
+
+
+def by_time(logs: Iterable[list[LogEvent]]) -> list[LogEvent]:
+    """The events of several logs as one. Each log keeps its own order, even where its clock falls back."""
+    placed: list[tuple[str, LogEvent]] = []
+    for events in logs:
+        placed += zip(accumulate((event.stamp for event in events), max), events, strict=True)
+    return [event for _, event in sorted(placed, key=lambda pair: pair[0])]
 
 
 def split_log(data: bytes, name: str) -> Spans:
@@ -187,7 +183,7 @@ def join_spans(pieces: Iterable[bytes]) -> bytes:
 
 def reads_as(data: bytes, name: str, ids: list[str]) -> bool:
     """Whether these bytes hold exactly these events. A moved event can change its date or twin number."""
-    return [event.id for event in read_log(data, name).events] == ids
+    return ids_in(data, name) == ids
 
 
 def counts_as_log(path: str, data: bytes) -> bool:
@@ -197,13 +193,10 @@ def counts_as_log(path: str, data: bytes) -> bool:
 
 def holds_events(data: bytes) -> bool:
     """Whether a file that is not named as a log starts like one, and not like a program's output."""
-    sample = data[:SAMPLE_BYTES]
-    return any(map(_is_unmistakable, read_log(sample, "").events))
-
-
-def _is_unmistakable(event: LogEvent) -> bool:
-    has_known_type = any(name in KNOWN_TYPES for name in event.header.types)
-    return has_known_type or (event.text.startswith("#") and bool(event.header.agent))
+    return any(
+        set(event.header.types) & set(KNOWN_TYPES) or (event.text.startswith("#") and event.header.agent)
+        for event in read_log(data[:SAMPLE_BYTES], "").events
+    )
 
 
 def compose_event(
@@ -238,14 +231,6 @@ def clean_text(text: str) -> str:
     return printable(re.sub(r"\r\n?", "\n", text).replace("\ufeff", "")).strip("\n").rstrip()
 
 
-def quoted(text: str) -> str:
-    """The user's words, each line behind `> `."""
-    lines = clean_text(text).split("\n")
-    if all(line.startswith(">") for line in lines):
-        return "\n".join(lines)
-    return "\n".join(f"> {line}".rstrip() for line in lines)
-
-
 def body_of(header: EventHeader, text: str) -> str:
     below = text.partition("\n")[2]
     return f"{header.rest}\n{below}".strip("\n")
@@ -253,14 +238,9 @@ def body_of(header: EventHeader, text: str) -> str:
 
 def decoding_problems(decoded: Decoded, name: str) -> list[Problem]:
     damaged = ("bad_bytes", "bytes that are not UTF-8 text were replaced", "write this file as UTF-8")
-    wide = (
-        "utf16",
-        "UTF-16 text starts here; it is read, but grep misses it",
-        "append as UTF-8 (see PROTOCOL.md)",
-    )
-    return [
-        *(Problem(*damaged, name, line) for line in decoded.damaged[:100]),
-        *(Problem(*wide, name, line) for line in decoded.wide[:100]),
+    wide = ("utf16", "UTF-16 text starts here; it is read, but grep misses it")
+    return [Problem(*damaged, name, line) for line in decoded.damaged[:100]] + [
+        Problem(*wide, "append as UTF-8 (see PROTOCOL.md)", name, line) for line in decoded.wide[:100]
     ]
 
 
@@ -275,53 +255,73 @@ def _can_resume(log: Log, decoded: Decoded, data: bytes) -> bool:
     return not shares_its_line and is_whole and log.resume.date is not None
 
 
-def _chunks(lines: Iterable[Line], name: str, problems: list[Problem], sieve: _Sieve) -> list[_Chunk]:
-    chunks: list[_Chunk] = []
-    fence, has_stray_text, stamp = "", False, Stamp()
-    fenced: list[tuple[int, str]] = []  # this event's suspect lines in code fences
+class _Chunk(NamedTuple):
+    """An event before it has a date and an id."""
 
-    def report_unclosed_fence() -> None:
-        for number, text in fenced if fence else ():
-            if fault := fault_in_unclosed_fence(text, stamp):
-                problems.append(Problem(*fault, name, number))
+    line: int
+    offset: int
+    header: EventHeader
+    text: str = ""
 
-    for number, offset, text in lines:
-        first = text[:1]
-        if (first in ("#", "[") or first.isdigit()) and (header := read_header(text, bool(fence))):
-            body, joined, size, sieve.is_past_limit = [text], 0, len(text), False
-            chunks.append(_Chunk(number, offset, header, body))
-            if fenced:
-                report_unclosed_fence()
-            fence, fenced, stamp = "", [], header.stamp
-            if header.stamp.doubt:
-                message = f"{header.stamp.doubt}, so this event is kept without a date"
-                problems.append(Problem("bad_date", message, "write dates as YYYY-MM-DD", name, number))
-            continue
-        if chunks and not sieve.is_past_limit:
-            body.append(text)
-            if (size := size + 1 + len(text)) > EVENT_CHARS and (inked := len(text.rstrip())):
-                sieve.is_past_limit = size - len(text) + inked > EVENT_CHARS
-            if len(body) - joined > _JOINED_LINES:
-                body[joined:] = ["\n".join(body[joined:])]
-                joined += 1
-        elif not chunks and text.strip() and first != "#" and not has_stray_text:
-            has_stray_text = True
-            hint = f"put {HEADER_FORM} above it, or `#` before each line"
-            line = number + text.count("\n", 0, len(text) - len(text.lstrip()))
-            problems.append(Problem("stray_text", "this text belongs to no event", hint, name, line))
-        if len(text) < 3:  # too short for a fence or a header
-            continue
-        if first in (" ", "\t", "`", "~"):
-            fence = fence_after(text, fence)
-        if sieve.is_past_limit or not SUSPECT.search(text):
-            continue
-        if fence:
-            if len(fenced) < WARNINGS:
-                fenced.append((number, text))
-        elif fault := fault_in_line(text, stamp):
-            problems.append(Problem(*fault, name, number))
-    report_unclosed_fence()
-    return chunks
+
+class _Reader:
+    """Cuts lines into events, and reports what was meant as a header but is none."""
+
+    def __init__(self, name: str, problems: list[Problem]) -> None:
+        self.name, self.problems, self.is_past_limit = name, problems, False
+
+    def report(self, problem: Problem | None, line: int) -> None:
+        if problem:
+            self.problems.append(problem._replace(file=self.name, line=line))
+
+    def matters(self, text: str) -> object:
+        """Whether a text needs a look line by line. In an event past the limit, only what may end it does."""
+        if self.is_past_limit:
+            return "```" in text or "~~~" in text or _MAY_BE_HEADER.search(f"\n{text}")
+        return len(text) > EVENT_CHARS or _NOTABLE.search(text)
+
+    def split(self, lines: Iterable[Line]) -> Iterator[_Chunk]:
+        chunk, fence, stamp, has_stray_text = None, "", Stamp(), False
+        written, size = bytearray(), 0  # a list of many short lines would take far more memory
+        fenced: list[tuple[int, str]] = []  # this event's suspect lines in code fences
+        for number, offset, text in lines:
+            first = text[:1]
+            if (first in ("#", "[") or first.isdigit()) and (header := read_header(text, bool(fence))):
+                yield from self._end(chunk, written.decode(), fenced if fence else [])
+                chunk, stamp, fence, fenced = _Chunk(number, offset, header), header.stamp, "", []
+                written, size, self.is_past_limit = bytearray(text.encode()), len(text), False
+                continue
+            if chunk and not self.is_past_limit:
+                written += b"\n" + text.encode()
+                if (size := size + 1 + len(text)) > EVENT_CHARS and (inked := len(text.rstrip())):
+                    self.is_past_limit = size - len(text) + inked > EVENT_CHARS
+            elif not chunk and text.strip() and first != "#" and not has_stray_text:
+                has_stray_text = True
+                self.report(_STRAY_TEXT, number + text.count("\n", 0, len(text) - len(text.lstrip())))
+            if first in (" ", "\t", "`", "~"):
+                fence = fence_after(text, fence)
+            if len(text) > 3 and not self.is_past_limit and SUSPECT.search(text):
+                if not fence:
+                    self.report(fault_in_line(text, stamp), number)
+                elif len(fenced) < WARNINGS:
+                    fenced.append((number, text))
+        yield from self._end(chunk, written.decode(), fenced if fence else [])
+
+    def _end(self, chunk: _Chunk | None, text: str, swallowed: list[tuple[int, str]]) -> Iterator[_Chunk]:
+        for number, line in swallowed:
+            self.report(fault_in_unclosed_fence(line, chunk.header.stamp if chunk else Stamp()), number)
+        if not chunk:
+            return
+        if doubt := chunk.header.stamp.doubt:
+            message = f"{doubt}, so this event is kept without a date"
+            self.report(Problem("bad_date", message, "write dates as YYYY-MM-DD"), chunk.line)
+        if (blank_lines := text.find("\n", len(text.rstrip()))) >= 0:
+            text = text[:blank_lines]
+        if len(text) > EVENT_CHARS:
+            message = f"this event is over {EVENT_CHARS // MB} MB, so only its start is read"
+            self.report(Problem("too_large", message, "move its text to a file of its own"), chunk.line)
+            text = text[: 64 * KB]
+        yield _Chunk(chunk.line, chunk.offset, chunk.header, text)
 
 
 def _dated(chunks: list[_Chunk], name: str, start: Position) -> Iterator[tuple[_Chunk, str | None, Position]]:
@@ -344,18 +344,6 @@ def _dated(chunks: list[_Chunk], name: str, start: Position) -> Iterator[tuple[_
 
 def _minutes(time: str) -> int:
     return int(time[:2]) * 60 + int(time[3:5])
-
-
-def _text_of(chunk: _Chunk, name: str, problems: list[Problem]) -> str:
-    text = "\n".join(chunk.lines)
-    blank_lines_start = text.find("\n", len(text.rstrip()))
-    if blank_lines_start >= 0:
-        text = text[:blank_lines_start]
-    if len(text) <= EVENT_CHARS:
-        return text
-    message = f"this event is over {EVENT_CHARS // MB} MB, so only its start is read"
-    problems.append(Problem("too_large", message, "move its text to a file of its own", name, chunk.line))
-    return text[: 64 * KB]
 
 
 def _identify(content: str, twins: dict[str, int], is_taken: Callable[[str], bool]) -> str:

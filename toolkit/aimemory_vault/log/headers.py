@@ -6,6 +6,7 @@ from typing import NamedTuple
 from aimemory_vault.base.dates import Stamp, is_date, read_stamp
 from aimemory_vault.base.limits import HEADER_CHARS
 from aimemory_vault.base.patterns import regex
+from aimemory_vault.base.problems import Problem
 from aimemory_vault.log.agents import read_agent
 
 FILE_TYPES = ("FILES_CREATED", "FILES_MODIFIED", "FILES_MOVED", "FILES_DELETED")
@@ -45,8 +46,8 @@ SUSPECT = regex(r"\d(?:\d\d\d|:\d\d)|^[<>]{7}")
 _LAST_HEADER = regex(r"(?<![#\\])#{2,3} \d[^#|]{3,40}\|[^|]{1,80}\|\s*\w[\w +]{0,60}$")
 _BRACKET_HEADER = regex(r"(?<=[^\s\\`'\"(\[])\[\d{4}-\d\d-\d\d[^\]]{0,20}\] [A-Z].*")
 _UNEXPANDED_NEWLINE = regex(r"(?:-e )?(?:[\\`][rn])+(### .*)")
-_DRESSED_HEADER = regex(r"(?:# |\*\*)(\d.*\|.*\|.*?)\**\s*")
-_QUOTED_HEADER = regex(r"""(["'])(### \d.*)\1\s*""")  # cmd.exe's `echo` keeps the quotes
+_DRESSED_HEADER = regex(r"(?:# |\*\*)(?P<header>\d.*\|.*\|.*?)\**\s*")
+_QUOTED_HEADER = regex(r"""(["'])### (?P<header>\d.*)\1\s*""")  # cmd.exe's `echo` keeps the quotes
 _MARKER = regex(r"(?:<{7}|>{7})(?: |$)")
 
 
@@ -87,7 +88,7 @@ def _piped(text: str, strict: bool) -> EventHeader | None:
         fields = ["", fields[0]] if _is_known(fields[0]) or fields[0].isupper() else [fields[0], ""]
     if _is_known(fields[0]) and fields[0].isupper() and not _is_known(fields[1]):
         fields[:2] = fields[1], fields[0]
-    types, rest = _read_types(fields[1])
+    types = _read_types(fields[1])[0]
     if strict and not (read and read[0].date and types and types[0] not in _LOG_LEVELS):
         return None
     if not read and not _is_known(fields[1]):
@@ -177,23 +178,19 @@ def _is_known(text: str) -> bool:
     return any(name in KNOWN_TYPES for name in _read_types(text)[0])
 
 
-class Fault(NamedTuple):
-    """A Problem without its file and line."""
-
-    code: str
-    message: str
-    hint: str
-
-
-_BAD = Fault("bad_header", "this is not an event header, so it is read as text", f"write {HEADER_FORM}")
-_DATED = Fault("dated_heading", "this heading is read as text", f"if it is an event, write {HEADER_FORM}")
-_INDENTED = Fault("indented_header", "an indented event header is read as text", "remove the indent")
-_GLUED = Fault("glued_header", "an event header in mid-line is read as text", "start a new line before it")
-_FENCED = Fault("open_fence", "an unclosed code fence makes this event header text", "close the fence above")
-_LEFTOVER = Fault("stray_marker", "a git conflict marker is read as text", "check the events here; delete it")
+_BAD = Problem("bad_header", "this is not an event header, so it is read as text", f"write {HEADER_FORM}")
+_DATED = Problem("dated_heading", "this heading is read as text", f"if it is an event, write {HEADER_FORM}")
+_INDENTED = Problem("indented_header", "an indented event header is read as text", "remove the indent")
+_GLUED = Problem("glued_header", "an event header in mid-line is read as text", "start a new line before it")
+_FENCED = Problem(
+    "open_fence", "an unclosed code fence makes this event header text", "close the fence above"
+)
+_LEFTOVER = Problem(
+    "stray_marker", "a git conflict marker is read as text", "check the events here; delete it"
+)
 
 
-def fault_in_line(line: str, stamp: Stamp) -> Fault | None:
+def fault_in_line(line: str, stamp: Stamp) -> Problem | None:
     """For a line outside code fences, in the body of an event with this stamp.
 
     What could as well be a quotation counts only if it is dated later than that event.
@@ -205,18 +202,16 @@ def fault_in_line(line: str, stamp: Stamp) -> Fault | None:
         return _fault_in_heading(head)
     if head.lstrip().startswith("### ") and read_header(head.lstrip()):
         return _INDENTED
-    if (dressed := _DRESSED_HEADER.fullmatch(head)) and _is_later_event(f"### {dressed[1]}", stamp):
-        return _BAD
-    if (quoted := _QUOTED_HEADER.fullmatch(head)) and _is_later_event(quoted[2], stamp):
+    dressed = _DRESSED_HEADER.fullmatch(head) or _QUOTED_HEADER.fullmatch(head)
+    if dressed and _event_stamp(f"### {dressed['header']}") > str(stamp):
         return _BAD
     return _GLUED if _is_glued(line, stamp) else None
 
 
-def fault_in_unclosed_fence(line: str, stamp: Stamp) -> Fault | None:
+def fault_in_unclosed_fence(line: str, stamp: Stamp) -> Problem | None:
     if _is_glued(line, stamp):
         return _GLUED
-    header = read_header(line)
-    return _FENCED if header and _is_dated_event(header) and str(header.stamp) >= str(stamp) else None
+    return _FENCED if (own := _event_stamp(line)) and own >= str(stamp) else None
 
 
 def defused(line: str, stamp: Stamp) -> str:
@@ -226,7 +221,7 @@ def defused(line: str, stamp: Stamp) -> str:
     return re.sub(r"^(?=[#*])|(?<![#\\])(?=#{2,3} \d|\[\d{4}-)", r"\\", line)
 
 
-def _fault_in_heading(line: str) -> Fault | None:
+def _fault_in_heading(line: str) -> Problem | None:
     read = read_stamp(line.lstrip("# ["))
     if not read or not read[0].date:
         return None
@@ -241,21 +236,18 @@ def _is_glued(line: str, stamp: Stamp) -> bool:
         return bool(read_header(unexpanded[1]))
     tail = line[-HEADER_CHARS:].rstrip()
     if bracketed := _BRACKET_HEADER.search(tail):
-        return _is_later_event(bracketed[0], stamp)
+        return _event_stamp(bracketed[0]) > str(stamp)
     found = _LAST_HEADER.search(tail)
     if not found or not found.start() or not read_header(found[0]):
         return False
-    before = tail[: found.start()]
+    before, is_later = tail[: found.start()], _event_stamp(found[0]) > str(stamp)
     if before.endswith("```") or not (before[-1].isspace() or before[-1] in "`'\""):
-        return found[0].startswith("###") or _is_later_event(found[0], stamp)
+        return is_later or found[0].startswith("###")
     is_introduced = before.rstrip().endswith(":") or before.startswith("# ") or not before.strip(">-*+ ")
-    return not is_introduced and _is_later_event(found[0], stamp)
+    return is_later and not is_introduced
 
 
-def _is_later_event(line: str, stamp: Stamp) -> bool:
+def _event_stamp(line: str) -> str:
+    """Empty unless the line is a header with a date and a known type."""
     header = read_header(line)
-    return header is not None and _is_dated_event(header) and str(header.stamp) > str(stamp)
-
-
-def _is_dated_event(header: EventHeader) -> bool:
-    return bool(header.stamp.date) and any(name in KNOWN_TYPES for name in header.types)
+    return str(header.stamp) if header and any(name in KNOWN_TYPES for name in header.types) else ""

@@ -20,6 +20,9 @@ from aimemory_vault.log.tables import event_path, roster_of
 from aimemory_vault.project import Project
 
 _AMONG = "IN (SELECT value FROM json_each(?))"  # unlike `AMONG`, for a parameter in any position
+_KNOWN_FILES = """SELECT path FROM files
+    UNION SELECT replace('AIMemory/' || path, 'AIMemory/../', '') FROM documents
+    UNION SELECT target FROM memory_evidence UNION SELECT path FROM session_files"""
 
 
 @dataclass(frozen=True)
@@ -81,18 +84,16 @@ def list_events(project: Project, filters: Filters, limit: int = 0, log: str | N
 
 def event_view(db: Db, event: Event) -> EventView:
     source, line = events.place_of(db, event.id)
-    return EventView.of(
-        event, events.origin_of(db, event.id), source=source, line=line, note=event_path(event)
-    )
+    origin = events.origin_of(db, event.id)
+    return EventView.of(event, origin, source=source, line=line, note=event_path(event))
 
 
 def _source_named(vault: Vault, log: str) -> str:
     """From the vault, as events are cited, or else from the working folder."""
     path = next((path for path in (vault.root / log, Path(log)) if os.path.isfile(path)), None)
     if not path:
-        raise Failure(
-            "no_log", f"there is no file {log[:200]}", "name a log as `aimemory events --full` does"
-        )
+        hint = "name a log as `aimemory events --full` does"
+        raise Failure("no_log", f"there is no file {log[:200]}", hint)
     path = path.resolve()
     return (path.relative_to(vault.root) if path.is_relative_to(vault.root) else path).as_posix()
 
@@ -117,17 +118,9 @@ def files_meant(db: Db, vault: Vault, path: str) -> list[str]:
         spellings.add(os.path.relpath(absolute, vault.project).replace(os.sep, "/"))
     return [
         known
-        for known in _known_files(db)
-        if any(f"/{known}".endswith(f"/{s}") or known.startswith(f"{s}/") or known == s for s in spellings)
+        for known in column(db, _KNOWN_FILES)
+        if any(f"/{known}".endswith(f"/{name}") or known.startswith(f"{name}/") for name in spellings)
     ]
-
-
-def _known_files(db: Db) -> list[str]:
-    """Those that were logged or captured, are documents, or are evidence for a memory entry."""
-    sql = """SELECT path FROM files
-        UNION SELECT replace('AIMemory/' || path, 'AIMemory/../', '') FROM documents
-        UNION SELECT target FROM memory_evidence UNION SELECT path FROM session_files"""
-    return column(db, sql)
 
 
 def event_clauses(selection: Selection) -> dict[str, str | None]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aimemory_vault.base.limits import HEADER_CHARS, ITEMS_PER_RECORD
 from aimemory_vault.base.patterns import regex
 
-_ROOT_REMARK = regex(r"^\(project root: (.{1,1000})\)$", re.MULTILINE)
+_ROOT_REMARK = regex(r"^\(project root: (.{1,1000})\) *$", re.MULTILINE)
 _ABSOLUTE = regex(r"~?/|[A-Za-z]:/")
 _ANCHORED = regex(r"[~.]?/|[A-Za-z]:/")  # surely a path, whatever follows
 _BULLET = regex(r"^\s*(?:[-*+•]|\d+[.)])\s+")

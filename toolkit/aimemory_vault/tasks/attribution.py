@@ -4,7 +4,6 @@ import datetime
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from aimemory_vault.base.database import Db
 from aimemory_vault.base.dates import ago
@@ -15,7 +14,7 @@ from aimemory_vault.base.saving import replace_file
 from aimemory_vault.base.state import LOCAL, TASKS
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.log import tables as events
-from aimemory_vault.log.bodies import TaskContext
+from aimemory_vault.log.bodies import UNCERTAIN, TaskContext
 from aimemory_vault.tasks import tables as tasks
 from aimemory_vault.tasks.changes import (
     GitFailed,
@@ -35,19 +34,6 @@ _MOST_RIVALS = 5  # each costs a look at git
 _MOST_COMMITS = 30
 
 
-class Overlap(NamedTuple):
-    """What else went on in a task's worktree while it was open."""
-
-    logged: set[str]  # files that someone has claimed
-    uncertain: dict[str, str]  # files that were logged as uncertain, and when
-    rivals: list[Task]  # of other sessions, open or ended
-
-
-class Attributed(NamedTuple):
-    certain: dict[str, str]  # each path as created, modified or deleted
-    uncertain: dict[str, str]
-
-
 def began_here(db: Db, vault: Vault, task: Task, own: TaskContext) -> bool:
     """Whether it is a task of this worktree. One that does not say goes by the log that holds it."""
     if context := tasks.context_of(db, task):
@@ -56,42 +42,39 @@ def began_here(db: Db, vault: Vault, task: Task, own: TaskContext) -> bool:
     return not origin.branch or not checkout or origin.worktree == checkout.top
 
 
-def overlap_of(db: Db, vault: Vault, task: Task, own: TaskContext) -> Overlap:
+def unlogged_changes(
+    db: Db, vault: Vault, task: Task, own: TaskContext, is_own: Callable[[str], bool]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The certain and the uncertain ones, each path as created, modified or deleted."""
     overlapping = [*tasks.active_since(db, ago(_AT_WORK)), *tasks.ended_since(db, task)]
     elsewhere = {other.id for other in overlapping if not began_here(db, vault, other, own)}
-    touches = [
-        touch
-        for touch in tasks.touches_since(db, task)
-        if touch.task not in elsewhere and (touch.task or touch.branch in (None, own.branch))
-    ]
-    session = tasks.session_of(db, task)
+    # A start that is logged together with its end is not in the cache.
+    session = own.session if task.seq > events.total(db) else tasks.session_of(db, task)
     rivals = [
         other
         for other in overlapping
         if other.id not in (task.id, *elsewhere) and not (session and session == tasks.session_of(db, other))
     ]
-    return Overlap(
-        logged={touch.path for touch in touches if not touch.is_uncertain},
-        uncertain={touch.path: touch.stamp for touch in touches if touch.is_uncertain},
-        rivals=rivals,
-    )
+    changed, doubted_at = _changed_during(vault, task), {}
+    sql = "SELECT path, e.task, branch, e.stamp, comment FROM touches JOIN events e USING (seq) WHERE seq > ?"
+    for path, by_task, branch, stamp, comment in db.execute(f"{sql} ORDER BY seq", (task.seq,)):
+        if by_task not in elsewhere and (by_task or branch in (None, own.branch)):
+            if comment == UNCERTAIN:
+                doubted_at[path] = stamp
+            else:  # someone has claimed it
+                changed.pop(path, None)
+    paths = sorted(path for path in changed if path.isprintable() and is_own(path))
+    still_open = [rival for rival in rivals if not rival.end_seq][:_MOST_RIVALS] if paths else []
+    shared = {path for rival in still_open for path in _changed_during(vault, rival)}
 
+    def is_uncertain(path: str) -> bool:
+        """An open rival has changed it too, or its last change came before one ended."""
+        minute = f"{datetime.datetime.fromtimestamp(modified_at(vault.project / path)):%Y-%m-%dT%H:%M}"
+        during = (rival.started_at[:16] <= minute < (rival.ended_at or "")[:16] for rival in rivals)
+        return path in shared or minute <= doubted_at.get(path, "") or any(during)
 
-def unlogged_changes(vault: Vault, task: Task, overlap: Overlap, is_own: Callable[[str], bool]) -> Attributed:
-    changed = changed_during(vault, task)
-    paths = sorted(path for path in changed.keys() - overlap.logged if path.isprintable() and is_own(path))
-    still_open = [rival for rival in overlap.rivals if not rival.end_seq][:_MOST_RIVALS] if paths else []
-    shared = {path for rival in still_open for path in changed_during(vault, rival)}
-    found = Attributed(certain={}, uncertain={})
-    for path in paths:
-        is_doubtful = path in shared or _changed_during_a_rival(vault, path, overlap)
-        (found.uncertain if is_doubtful else found.certain)[path] = changed[path]
-    return found
-
-
-def changed_during(vault: Vault, task: Task) -> dict[str, str]:
-    point = _starting_point(vault, task)
-    return _outside_the_vault(vault, changed_since(vault.project, point).files) if point else {}
+    uncertain = {path: changed[path] for path in paths if is_uncertain(path)}
+    return {path: changed[path] for path in paths if path not in uncertain}, uncertain
 
 
 def commits_during(vault: Vault, task: Task) -> list[str]:
@@ -121,12 +104,9 @@ def forget_starting_point(vault: Vault, task_id: str) -> None:
     _point_path(vault, task_id).unlink(missing_ok=True)
 
 
-def _changed_during_a_rival(vault: Vault, path: str, overlap: Overlap) -> bool:
-    """Whether its last change came while a task that has ended since was still open."""
-    minute = f"{datetime.datetime.fromtimestamp(modified_at(vault.project / path)):%Y-%m-%dT%H:%M}"
-    return minute <= overlap.uncertain.get(path, "") or any(
-        rival.started_at[:16] <= minute < (rival.ended_at or "")[:16] for rival in overlap.rivals
-    )
+def _changed_during(vault: Vault, task: Task) -> dict[str, str]:
+    point = _starting_point(vault, task)
+    return _outside_the_vault(vault, changed_since(vault.project, point).files) if point else {}
 
 
 def _starting_point(vault: Vault, task: Task) -> StartingPoint | None:

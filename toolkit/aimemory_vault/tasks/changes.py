@@ -16,11 +16,10 @@ from aimemory_vault.base.limits import MB
 from aimemory_vault.base.problems import Failure
 from aimemory_vault.base.system import if_past
 
-ACTIONS = {"A": "created", "D": "deleted"}  # by git's letter; all others are "modified"
+_ACTIONS = {"A": "created", "D": "deleted"}  # by git's letter; all others are "modified"
 
 _GONE = "gone"
 _BRANCHES = ("--branches", "--remotes")
-_MOST_MOVES = 200
 _MOST_READ_FILES = 500
 _MOST_READ_BYTES = 8 * MB  # of the uncommitted files together; the rest go by their times alone
 _MAKING = r"(commit(?! \(merge\))|cherry-pick|revert|am)\b"
@@ -32,9 +31,8 @@ class GitFailed(Failure):
     """Silence must not be taken for "nothing is tracked", or for "nothing has changed"."""
 
     def __init__(self) -> None:
-        super().__init__(
-            "git_failed", "git failed or took too long, so no changes are known", "try `git status`"
-        )
+        message = "git failed or took too long, so no changes are known"
+        super().__init__("git_failed", message, "try `git status`")
 
 
 class Commit(NamedTuple):
@@ -52,7 +50,7 @@ class StartingPoint(NamedTuple):
     at: float  # seconds since 1970
     commit: str | None  # HEAD
     move: str  # HEAD's latest; empty if it is not known
-    dirty: dict[str, str]  # the state of each uncommitted file
+    dirty: dict[str, str]  # each uncommitted file's size, time and perhaps checksum, or `gone`
 
     def as_bytes(self) -> bytes:
         return json.dumps(self._asdict()).encode()
@@ -65,19 +63,13 @@ class Changes(NamedTuple):
     uncommitted: dict[str, str]  # all such files, whenever they changed
 
 
-class _Staged(NamedTuple):
-    action: str
-    old_blob: str
-    has_new_mode: bool
-
-
 def take_point(project: Path, just_seen: Changes | None = None) -> StartingPoint:
     """The checkout now. `just_seen` spares git a second look."""
     at = time.time()
     commit = just_seen.head if just_seen else commit_at(project)
     paths = just_seen.uncommitted if just_seen else changes(project, commit)
-    dirty = _states_of(project, paths)
-    return StartingPoint(str(project), at, commit, _last_move(project), dirty)
+    dirty, moves = _states_of(project, paths), _moves(project, 1)
+    return StartingPoint(str(project), at, commit, moves[0].move if moves else "", dirty)
 
 
 def point_by_the_clock(project: Path, at: float) -> StartingPoint:
@@ -89,7 +81,7 @@ def point_by_the_clock(project: Path, at: float) -> StartingPoint:
 
 def first_point(project: Path, at: float) -> StartingPoint:
     """For a worktree that was made since that moment, as it was made. For any other, as it is now."""
-    for first in _log(project, "--walk-reflogs", f"-{_MOST_MOVES}", "HEAD")[-1:]:
+    for first in _moves(project)[-1:]:
         if first.at >= int(at):
             return StartingPoint(str(project), at, first.id, first.move, {})
     return take_point(project)
@@ -97,17 +89,14 @@ def first_point(project: Path, at: float) -> StartingPoint:
 
 def read_point(data: bytes, at: float = 0) -> StartingPoint | None:
     """None if it is damaged. Release 0.2.0 saved a task's with no time, for which `at` stands in."""
-    try:
+    with suppress(ValueError, TypeError, LookupError, AttributeError):
         saved = json.loads(data)
         if isinstance(saved, list):
             saved = {"project": "", "at": at, "commit": saved[0], "move": "", "dirty": saved[1]}
-        commit = saved.get("commit", saved["move"].partition("\0")[0] or None)
+        move, dirty = saved["move"], dict(saved["dirty"])
+        commit = saved.get("commit", move.partition("\0")[0] or None)
         if commit is None or re.fullmatch("[0-9a-f]+", commit):
-            return StartingPoint(
-                saved["project"], float(saved["at"]), commit, saved["move"], dict(saved["dirty"])
-            )
-    except (ValueError, TypeError, LookupError, AttributeError):
-        pass
+            return StartingPoint(saved["project"], float(saved["at"]), commit, move, dirty)
     return None
 
 
@@ -116,8 +105,7 @@ def changed_since(project: Path, point: StartingPoint, until: float = math.inf) 
 
     Commits that were made after `until` are left out.
     """
-    made = _commits_made(project, point.commit, point.move, point.at) if until >= point.at else []
-    made = [commit for commit in made if commit.at <= until]
+    made = [c for c in _commits_made(project, point) if c.at <= until] if until >= point.at else []
     away = _outside(project, made, "HEAD")
     undone = _outside(project, away, *_BRANCHES)  # amended, rebased or reset
     head, unstaged = commit_at(project), _unstaged_files(project)
@@ -129,7 +117,8 @@ def changed_since(project: Path, point: StartingPoint, until: float = math.inf) 
         files = {path: action for path, action in files.items() if path in differing}
     for path, before in point.dirty.items():
         now = _state_of(project / path)
-        if _is_unchanged(project / path, before, now):
+        old, new = before.split(), now.split()
+        if old[:2] == new or (old[0] == new[0] and old[2:] == [_checksum(project / path)]):
             files.pop(path, None)
         else:
             files[path] = "deleted" if now == _GONE else "created" if before == _GONE else "modified"
@@ -138,7 +127,7 @@ def changed_since(project: Path, point: StartingPoint, until: float = math.inf) 
 
 def commits_since(project: Path, point: StartingPoint) -> list[Commit]:
     """The commits of `changed_since`, without its look at the files."""
-    made = _commits_made(project, point.commit, point.move, point.at)
+    made = _commits_made(project, point)
     undone = _outside(project, made, "HEAD", *_BRANCHES)
     return [commit for commit in made if commit not in undone]
 
@@ -152,19 +141,25 @@ def changes(checkout: Path, since: str | None, unstaged: dict[str, str] | None =
     if not since:
         listed = _fields(checkout, "ls-files", "-z", "--others", "--exclude-standard", "--cached")
         return dict.fromkeys(listed, "created")
-    staged = _staged_since(checkout, since)
-    found = {path: change.action for path, change in staged.items()}
-    changed_twice = []
+    found, old_blobs, changed_twice = {}, {}, []
+    staged = _fields(checkout, "diff-index", "--cached", "--no-renames", "--relative", "-z", since, "--")
+    for record, path in zip(staged[::2], staged[1::2], strict=True):
+        old_mode, new_mode, old_blob, _, code = record.lstrip(":").split()
+        found[path] = _ACTIONS.get(code, "modified")
+        if old_mode == new_mode:
+            old_blobs[path] = old_blob
     for path, code in (_unstaged_files(checkout) if unstaged is None else unstaged).items():
         if code == "?":
             found[path] = "created"
         elif os.path.lexists(checkout / path):
-            if found.setdefault(path, "modified") == "modified" and path in staged:
+            found.setdefault(path, "modified")
+            if path in old_blobs and os.path.isfile(checkout / path):
                 changed_twice.append(path)
         elif found.pop(path, None) != "created":
             found[path] = "deleted"
-    for path, blob in _blobs(checkout, changed_twice).items():
-        if blob == staged[path].old_blob and not staged[path].has_new_mode:  # it was changed back
+    blobs = changed_twice and run_git(checkout, "hash-object", "--", *changed_twice)
+    for path, blob in zip(changed_twice, (blobs or "").split(), strict=False):
+        if blob == old_blobs[path]:  # it was changed back
             del found[path]
     return found
 
@@ -186,23 +181,18 @@ def modified_at(path: Path) -> float:
     return if_past(status.st_mtime_ns) / 1e9
 
 
-def _last_move(checkout: Path) -> str:
-    """Names HEAD's latest move, for `_commits_made`. Empty if git keeps no reflog."""
-    return next((commit.move for commit in _log(checkout, "--walk-reflogs", "-1", "HEAD")), "")
-
-
-def _commits_made(checkout: Path, head: str | None, move: str, seconds: float) -> list[Commit]:
-    """Since the moment at which HEAD and its latest move were these, oldest first. Some may be undone by now.
+def _commits_made(checkout: Path, point: StartingPoint) -> list[Commit]:
+    """Since then, oldest first. Some may be undone by now.
 
     Where the reflog does not reach back so far, they are those written since then on HEAD's own line.
     """
-    since, made = int(seconds), list[Commit]()
-    for commit in _log(checkout, "--walk-reflogs", f"-{_MOST_MOVES}", "HEAD") if move else ():
-        if commit.move == move or commit.at < since:
+    since, made = int(point.at), list[Commit]()
+    for commit in _moves(checkout) if point.move else ():
+        if commit.move == point.move or commit.at < since:
             return list({commit.id: commit for commit in reversed(made)}.values())
         if re.match(_MAKING, commit.how) or (re.match(_REBASING, commit.how) and commit.written_at >= since):
             made.append(commit)
-    span = f"{head}..HEAD" if head else "HEAD"
+    span = f"{point.commit}..HEAD" if point.commit else "HEAD"
     line = _log(checkout, "--first-parent", "--no-merges", "--reverse", f"--since=@{since} +0000", span)
     return [commit for commit in line if commit.written_at >= since]
 
@@ -221,7 +211,7 @@ def _files_of(checkout: Path, commits: Sequence[Commit]) -> list[tuple[str, str]
     ids = [commit.id for commit in commits]
     fields = _fields(checkout, "log", *options, *listing, *ids, "--") if ids else []
     pairs = zip(fields[::2], fields[1::2], strict=False)
-    return [(path, ACTIONS.get(code, "modified")) for code, path in pairs]
+    return [(path, _ACTIONS.get(code, "modified")) for code, path in pairs]
 
 
 def _net_actions(steps: list[tuple[str, str]]) -> dict[str, str]:
@@ -245,11 +235,6 @@ def _states_of(project: Path, paths: Iterable[str]) -> dict[str, str]:
     return states
 
 
-def _is_unchanged(path: Path, before: str, now: str) -> bool:
-    old, new = before.split(), now.split()
-    return old[:2] == new or (old[0] == new[0] and old[2:] == [_checksum(path)])
-
-
 def _checksum(path: Path) -> str:
     with suppress(OSError):
         if path.is_file() and not path.is_symlink():
@@ -266,32 +251,17 @@ def _state_of(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
-def _staged_since(checkout: Path, commit: str) -> dict[str, _Staged]:
-    """How the index differs from a commit: by later commits, and by what was added since."""
-    fields = _fields(checkout, "diff-index", "--cached", "--no-renames", "--relative", "-z", commit, "--")
-    staged = {}
-    for record, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old_blob, _, code = record.lstrip(":").split()
-        action = ACTIONS.get(code, "modified")
-        staged[path] = _Staged(action=action, old_blob=old_blob, has_new_mode=old_mode != new_mode)
-    return staged
-
-
 def _unstaged_files(checkout: Path) -> dict[str, str]:
     """Git's letter for each file that differs from the index, which is `?` for an untracked one."""
     records = _fields(checkout, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", ".")
     unstaged = [record for record in records if record[1] != " "]
-    if not unstaged:
-        return {}
-    prefix = _git(checkout, "rev-parse", "--show-prefix").removesuffix("\n")
+    prefix = _git(checkout, "rev-parse", "--show-prefix").removesuffix("\n") if unstaged else ""
     return {record[3:].removeprefix(prefix): record[1] for record in unstaged}
 
 
-def _blobs(checkout: Path, paths: list[str]) -> dict[str, str]:
-    """The id that git would give each file's content."""
-    files = [path for path in paths if os.path.isfile(checkout / path)]
-    hashes = run_git(checkout, "hash-object", "--", *files) if files else None
-    return dict(zip(files, (hashes or "").split(), strict=False))
+def _moves(checkout: Path, most: int = 200) -> list[Commit]:
+    """HEAD's latest, newest first. None if git keeps no reflog."""
+    return _log(checkout, "--walk-reflogs", f"-{most}", "HEAD")
 
 
 def _log(checkout: Path, *selection: str) -> list[Commit]:

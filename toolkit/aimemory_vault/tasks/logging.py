@@ -9,7 +9,7 @@ from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.paths import shown_name
 from aimemory_vault.base.problems import Failure, Problem, WrongUsage, pick, warn
 from aimemory_vault.base.repository import branch_of, checkout_at
-from aimemory_vault.log.appending import Logged, checked_type, log_event, open_starts
+from aimemory_vault.log.appending import Logged, checked_type, log_event, logged_together, open_starts
 from aimemory_vault.log.bodies import (
     NO_TITLE,
     TaskContext,
@@ -21,7 +21,8 @@ from aimemory_vault.log.bodies import (
     task_id_line,
     task_title,
 )
-from aimemory_vault.log.files import recent_events, tail_events
+from aimemory_vault.log.files import recent_events
+from aimemory_vault.log.format import ids_in
 from aimemory_vault.log.headers import FILE_TYPES
 from aimemory_vault.project import Project
 
@@ -69,10 +70,11 @@ def record(
 
             rotate_if_due(project)
         return logged
-    lacks_task = kind in _PART_OF_A_TASK and not named_task(text)
-    if lacks_task and (task_id := _task_to_name(project, text if kind == "WORK_END" else None)):
-        last_lines.append(task_id_line(task_id))
-    return log_event(project, kind, text, last_line="\n".join(last_lines))
+    with logged_together(project):  # an end may bring a late start
+        lacks_task = kind in _PART_OF_A_TASK and not named_task(text)
+        if lacks_task and (task_id := _task_to_name(project, text if kind == "WORK_END" else None)):
+            last_lines.append(task_id_line(task_id))
+        return log_event(project, kind, text, last_line="\n".join(last_lines))
 
 
 def with_status(status: str, summary: str) -> str:
@@ -86,9 +88,8 @@ def begin_task(project: Project, text: str) -> Logged:
 
 
 def begun_task(project: Project, logged: Logged) -> str:
-    """The id of a task that was just begun. Another window may have begun one since."""
-    line = next(line for line in reversed(logged.text.split("\n")) if read_context(line))
-    return next(event.id for event in tail_events(project.vault, logged.log) if line in event.body)
+    """The id of a task that was just begun. It has no twin, so its own text tells."""
+    return ids_in(logged.text.encode(), logged.log)[-1]
 
 
 def current_context(project: Project) -> TaskContext:
@@ -110,10 +111,8 @@ def task_to_end(newest_first: Sequence[Candidate], session: str | None) -> str |
         message = f"this session began no open task, so it leaves open {_named(newest_first)}"
         warn(Problem("task_of_another_session", message, hint))
     elif fitting[1:]:
-        message = (
-            f"several tasks fit: this ends “{shorten(fitting[0].title, 60)}”, and not {_named(fitting[1:])}"
-        )
-        warn(Problem("several_tasks", message, hint))
+        message = f"this ends “{shorten(fitting[0].title, 60)}”, and not {_named(fitting[1:])}"
+        warn(Problem("several_tasks", f"several tasks fit: {message}", hint))
     return fitting[0].id if fitting else None
 
 
@@ -134,30 +133,21 @@ def _task_to_name(project: Project, ending: str | None) -> str | None:
     An end always names its task; another event only if it is not the agent's latest. The session is looked up
     only where it matters, since that takes time.
     """
-    vault, agent = project.vault, project.author
-    starts = [
-        start
-        for start in open_starts(recent_events(vault))[::-1]
-        if start.header.agent == agent and start.stamp  # an undated event's id changes with the next date
-    ]
+    # An undated start is left out, since its id changes with the next date.
+    dated = [start for start in open_starts(recent_events(project.vault)) if start.stamp]
+    starts = [start for start in reversed(dated) if start.header.agent == project.author]
     if len(starts) < (2 if ending is None else 1):
         return None
-    own = current_context(project)
-    candidates = [_candidate(start.id, start.body, own) for start in starts]
+    own, candidates = current_context(project), []
+    for start in starts:
+        began = read_context(start.body) or TaskContext(worktree=own.worktree)
+        candidates.append(
+            Candidate(start.id, task_title(start.body), began.session, began.worktree == own.worktree)
+        )
     if ending is not None:
         return task_to_end(candidates, own.session) or begin_late(project, read_outcome(ending)[1])
     meant = _best_fitting(candidates, own.session)[0].id
     return meant if meant != starts[0].id else None
-
-
-def _candidate(task_id: str, body: str, own: TaskContext) -> Candidate:
-    context = read_context(body)
-    return Candidate(
-        id=task_id,
-        title=task_title(body),
-        session=context.session if context else None,
-        is_here=not context or context.worktree == own.worktree,
-    )
 
 
 def _best_fitting(newest_first: Sequence[Candidate], session: str | None) -> list[Candidate]:

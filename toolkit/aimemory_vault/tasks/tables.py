@@ -7,11 +7,12 @@ from typing import NamedTuple
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.database import AMONG, Db, column
 from aimemory_vault.base.names import note_path
-from aimemory_vault.base.origins import Located, located
+from aimemory_vault.base.origins import Located
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.agents import USER
 from aimemory_vault.log.bodies import (
     FINISHES,
+    NO_TITLE,
     UNCERTAIN,
     TaskContext,
     named_task,
@@ -24,23 +25,25 @@ from aimemory_vault.log.format import Event
 from aimemory_vault.log.tables import event_path, find_agent
 
 _IN_PROJECT = "path NOT LIKE 'AIMemory/%'"
+_FILES_OF_TASK = "SELECT path FROM touches WHERE seq IN (SELECT seq FROM events WHERE task = ?) GROUP BY path"
 # What an agent logs as it arrives falls under its open task, but is no work on it.
 _IS_WORK = """(id = task OR type NOT IN ('RE_ENGAGED', 'PROMPT', 'HANDOFF_RECEIVED')
     AND summary NOT GLOB 'Working at the same time as *')"""
 
+_STATED = "('complete', 'blocked', 'partial')"  # as the index `tasks_by_title` has it
 # A dismissal is an end that names a task which has ended already, and so stands in `named_ends`.
-_UNSETTLED_ENDS = f"""SELECT e.id FROM events e INDEXED BY unfinished_ends LEFT JOIN tasks t ON t.id = e.task
+_UNSETTLED_ENDS = f"""SELECT e.id, iif(e.task IS NULL, e.body, '')
+    FROM events e INDEXED BY unfinished_ends LEFT JOIN tasks t ON t.id = e.task
     WHERE e.outcome IN ('blocked', 'partial')
         AND coalesce(e.task, e.id) NOT IN (
             SELECT task FROM named_ends WHERE task IS NOT NULL AND outcome NOT IN ('blocked', 'partial')
         )
         AND NOT EXISTS (
-            SELECT 1 FROM tasks later WHERE later.plain_title = t.plain_title AND later.end_seq > e.seq
-                AND later.status IN ('complete', 'blocked', 'partial')
+            SELECT 1 FROM tasks WHERE plain_title = t.plain_title AND status IN {_STATED} AND end_seq > e.seq
         )
         AND NOT EXISTS (
             SELECT 1 FROM tasks other JOIN events done ON done.seq = other.end_seq
-            WHERE other.plain_title = t.plain_title AND other.status IN ('complete', 'blocked', 'partial')
+            WHERE other.plain_title = t.plain_title AND other.status IN {_STATED}
                 AND instr(done.body, '{FINISHES}' || t.id)
         )
     ORDER BY e.seq DESC"""
@@ -70,14 +73,6 @@ class File(NamedTuple):
 class Collision(NamedTuple):
     path: str
     agents: list[str]
-
-
-class LoggedTouch(NamedTuple):
-    path: str
-    task: str | None
-    branch: str | None
-    stamp: str
-    is_uncertain: bool
 
 
 class Stuck(NamedTuple):
@@ -164,9 +159,9 @@ def commits_of(db: Db, task: Task) -> list[str]:
     return read_commits(events.by_seq(db, task.end_seq).body) if task.end_seq else []
 
 
-def ended_since(db: Db, task: Task, limit: int = 200) -> list[Task]:
+def ended_since(db: Db, task: Task) -> list[Task]:
     """The latest to end after this one began."""
-    return select(db, "end_seq > ? ORDER BY end_seq DESC LIMIT ?", task.seq, limit)
+    return select(db, "end_seq > ? ORDER BY end_seq DESC LIMIT 200", task.seq)
 
 
 def open_tasks(db: Db) -> list[Task]:
@@ -194,18 +189,6 @@ def last_activity(db: Db, task: Task) -> str:
     return events.latest(db, 1, f"task = ? AND {_IS_WORK}", task.id)[0].stamp
 
 
-def last_end_of(db: Db, agent: str) -> int:
-    """The place in the log at which a task of this agent last ended, or 0."""
-    return column(db, "SELECT max(end_seq) FROM tasks WHERE agent = ?", agent)[0] or 0
-
-
-def touches_since(db: Db, task: Task) -> list[LoggedTouch]:
-    """By anyone, since the task began."""
-    sql = """SELECT path, e.task, branch, e.stamp, comment = ? FROM touches JOIN events e USING (seq)
-        WHERE seq > ? ORDER BY seq"""
-    return list(map(LoggedTouch._make, db.execute(sql, (UNCERTAIN, task.seq))))
-
-
 def files_in(db: Db, logged: Iterable[Event]) -> list[str]:
     """The latest first."""
     sql = f"SELECT DISTINCT path FROM touches WHERE seq {AMONG} ORDER BY seq DESC"
@@ -213,17 +196,12 @@ def files_in(db: Db, logged: Iterable[Event]) -> list[str]:
 
 
 def files_of(db: Db, task: Task) -> list[str]:
-    sql = (
-        "SELECT DISTINCT path FROM touches WHERE seq IN (SELECT seq FROM events WHERE task = ?) ORDER BY path"
-    )
-    return column(db, sql, task.id)
+    return column(db, f"{_FILES_OF_TASK} ORDER BY path", task.id)
 
 
 def uncertain_files_of(db: Db, task: Task) -> list[str]:
     """Those of its files that are logged only as uncertain."""
-    sql = """SELECT path FROM touches WHERE seq IN (SELECT seq FROM events WHERE task = ?)
-        GROUP BY path HAVING min(comment = ?) ORDER BY path"""
-    return column(db, sql, task.id, UNCERTAIN)
+    return column(db, f"{_FILES_OF_TASK} HAVING min(comment = ?) ORDER BY path", task.id, UNCERTAIN)
 
 
 def prompt_of(db: Db, task: Task) -> Event | None:
@@ -242,40 +220,33 @@ def prompt_of(db: Db, task: Task) -> Event | None:
 
 def collisions(db: Db) -> list[Collision]:
     """Files that the open tasks of two agents or more have touched."""
-    touching: dict[str, set[str]] = {}
-    rows = db.execute(
-        f"""SELECT path, t.agent FROM tasks t
+    sql = f"""SELECT path, json_group_array(DISTINCT t.agent) FROM tasks t
         CROSS JOIN events e ON e.task = t.id CROSS JOIN touches c ON c.seq = e.seq
-        WHERE t.end_seq IS NULL AND t.agent IS NOT NULL AND {_IN_PROJECT}"""
-    )
-    for path, agent in rows:
-        touching.setdefault(path, set()).add(agent)
-    return [Collision(path, sorted(agents)) for path, agents in sorted(touching.items()) if len(agents) > 1]
+        WHERE t.end_seq IS NULL AND t.agent IS NOT NULL AND {_IN_PROJECT}
+        GROUP BY path HAVING count(DISTINCT t.agent) > 1 ORDER BY path"""
+    return [Collision(path, sorted(json.loads(agents))) for path, agents in db.execute(sql)]
 
 
 def files(db: Db, condition: str, *parameters: object) -> list[File]:
-    rows = db.execute(
-        f"SELECT path, change_count, last_seen, agents FROM files WHERE {condition}", parameters
-    )
-    return [File(path, count, last_seen, json.loads(agents)) for path, count, last_seen, agents in rows]
+    sql = f"SELECT path, change_count, last_seen, agents FROM files WHERE {condition}"
+    return [File._make([*row, json.loads(agents)]) for *row, agents in db.execute(sql, parameters)]
 
 
 def most_changed_files(db: Db, limit: int) -> list[File]:
     return files(db, f"{_IN_PROJECT} ORDER BY change_count DESC, path LIMIT ?", limit)
 
 
-def stuck_work(db: Db) -> list[Stuck]:
-    """Newest first. Of tasks with one title, only the last to end counts."""
-    return work_of(db, stuck_ends(db))
+def plain_title(task: Task) -> str | None:
+    """By which tasks count as attempts at the same work."""
+    return None if task.title == NO_TITLE else task.title.casefold().rstrip(". ")
 
 
 def stuck_attempt_at(db: Db, task: Task) -> str | None:
     """The id of the last task with this one's title to end, if it was blocked or partial."""
-    sql = """SELECT other.id FROM tasks own JOIN tasks other USING (plain_title)
-        WHERE own.id = ? AND other.status IN ('complete', 'blocked', 'partial')
-        ORDER BY other.end_seq DESC LIMIT 1"""
-    last = by_id(db, next(iter(column(db, sql, task.id)), None))
-    return last.id if last and last.status != "complete" else None
+    last = select(
+        db, f"plain_title = ? AND status IN {_STATED} ORDER BY end_seq DESC LIMIT 1", plain_title(task)
+    )
+    return last[0].id if last and last[0].status != "complete" else None
 
 
 def work_of(db: Db, end_ids: list[str]) -> list[Stuck]:
@@ -284,17 +255,17 @@ def work_of(db: Db, end_ids: list[str]) -> list[Stuck]:
 
 def blocked_and_partial(db: Db, ends: list[str]) -> tuple[list[str], list[str]]:
     """These ends, parted by their outcome."""
-    blocked = set(
-        column(db, f"SELECT id FROM events WHERE id {AMONG} AND outcome = 'blocked'", json.dumps(ends))
-    )
+    sql = f"SELECT id FROM events WHERE id {AMONG} AND outcome = 'blocked'"
+    blocked = set(column(db, sql, json.dumps(ends)))
     return [end for end in ends if end in blocked], [end for end in ends if end not in blocked]
 
 
 def stuck_ends(db: Db) -> list[str]:
-    """The ids of the WORK_ENDs alone, newest first."""
-    found = column(db, _UNSETTLED_ENDS)
-    repeats = _repeated_ends(db, found)
-    return [end_id for end_id in found if end_id not in repeats]
+    """The ids of the WORK_ENDs, newest first. Of tasks with one title, only the last to end counts.
+
+    One that names a task which another end had closed is left out, as when two worktrees both end it.
+    """
+    return [end for end, body in db.execute(_UNSETTLED_ENDS) if not (body and by_id(db, named_task(body)))]
 
 
 def task_path(task: Task) -> str:
@@ -303,37 +274,19 @@ def task_path(task: Task) -> str:
 
 def task_view(db: Db, task: Task) -> TaskView:
     agent = find_agent(db, task.agent) if task.agent else None
-    place = events.place_of(db, task.id)
-    return TaskView(
-        id=task.id,
-        title=task.title,
-        agent=task.agent,
-        status=task.status,
+    return TaskView.of(
+        task,
+        events.origin_of(db, task.id),
         started_at=task.started_at or None,
         last_event_at=last_activity(db, task) or None,
         agent_last_seen=agent.last_seen if agent else None,
         session=session_of(db, task),
-        source=place.source,
-        line=place.line,
         note=task_path(task),
-        **located(events.origin_of(db, task.id)),
+        **events.place_of(db, task.id)._asdict(),
     )
 
 
 def stuck_view(db: Db, work: Stuck) -> StuckView:
-    return StuckView(
-        id=work.id,
-        title=work.title,
-        agent=work.agent,
-        status=work.end.outcome or "",
-        reason=work.reason,
-        ended_at=work.end.stamp or None,
-        note=task_path(work.task) if work.task else event_path(work.end),
-        **located(events.origin_of(db, work.end.id)),
-    )
-
-
-def _repeated_ends(db: Db, ids: list[str]) -> set[str]:
-    """Those that name a task which another end had closed, as when two worktrees both end it."""
-    sql = f"SELECT id, body FROM events WHERE id {AMONG} AND task IS NULL"
-    return {end_id for end_id, body in db.execute(sql, (json.dumps(ids),)) if by_id(db, named_task(body))}
+    end, note = work.end, task_path(work.task) if work.task else event_path(work.end)
+    origin = events.origin_of(db, end.id)
+    return StuckView.of(work, origin, status=end.outcome, ended_at=end.stamp or None, note=note)
