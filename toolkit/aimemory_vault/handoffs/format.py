@@ -33,9 +33,12 @@ def compose_handoff(draft: HandoffDraft) -> str:
     """The title, the whole header, and only those sections that have something to say."""
     opening, _, rest = draft.body.partition("\n")
     body = rest.lstrip("\n") if opening.lstrip("# ").rstrip() == draft.title else draft.body
-    closed = _with_fence_closed(body)
+    open_fence = read_markdown(f"## Content\n{body}").open_fence
+    closed = f"{body}\n{open_fence}" if open_fence else body
     text = _compose(draft, closed)
-    if _swallows_the_rest(closed) or read_document("", text).replies:
+    # The body must not pass for a reply, nor swallow the rest as a comment does that is never closed.
+    last_heading = read_markdown(f"## Content\n{closed}\n\n###### The end").sections[-1].heading
+    if last_heading != "The end" or read_document("", text).replies:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
         return _compose(draft, f"{fence}text\n{body}\n{fence}")
     return text
@@ -57,7 +60,8 @@ def _compose(draft: HandoffDraft, body: str) -> str:
     to = ", ".join(draft.recipients)
     blocks = [_heading(draft.title), _header(draft)]
     if body:
-        blocks.append(body if body.startswith("## ") else f"## {_section_for(body)}\n{body}")
+        section = "Summary" if len(body) <= _SUMMARY_CHARS and "\n\n" not in body else "Content"
+        blocks.append(body if body.startswith("## ") else f"## {section}\n{body}")
     if draft.change:
         blocks.append(f"## What to review\n{draft.change}")
     if draft.type == "REVIEW_REQUEST" and not re.search(r"(?im)^#+ review checklist", body):
@@ -82,17 +86,3 @@ def _heading(title: str) -> str:
     if read_document("", f"# {title}").title == title:
         return f"# {title}"
     return "# " + re.sub(r"[\\`&<*#]", r"\\\g<0>", title)
-
-
-def _section_for(body: str) -> str:
-    return "Summary" if len(body) <= _SUMMARY_CHARS and "\n\n" not in body else "Content"
-
-
-def _with_fence_closed(body: str) -> str:
-    fence = read_markdown(f"## Content\n{body}").open_fence
-    return f"{body}\n{fence}" if fence else body
-
-
-def _swallows_the_rest(body: str) -> bool:
-    """As a comment does that is never closed."""
-    return read_markdown(f"## Content\n{body}\n\n###### The end").sections[-1].heading != "The end"

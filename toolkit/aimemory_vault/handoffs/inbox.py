@@ -30,7 +30,14 @@ class Inbox:
 
     def waiting(self) -> Iterator[Handoff]:
         """By priority, then age, with the stale ones last. Each is read only when it is asked for."""
-        return filter(self.is_pending, self._candidates())
+        # Narrowed by address, so that those for others are not read. A receipt may put it in any pane.
+        names = {self.agent, self.harness or self.agent}
+        addresses = [
+            address
+            for address in handoffs.waiting_addresses(self.db)
+            if address.startswith(PANE) or any(self.roster.acts_for(name, address) for name in names)
+        ]
+        return filter(self.is_pending, handoffs.waiting_at(self.db, addresses))
 
     def beyond_its_capabilities(self) -> Iterator[Handoff]:
         """Those that would wait for it, had it declared what they need."""
@@ -49,18 +56,15 @@ class Inbox:
         is_anybodys = bool(handoff.recipients) or handoff.waiting
         return is_anybodys and self._is_meant(handoff, self._addresses(handoff))
 
-    def _candidates(self) -> Iterator[Handoff]:
-        """Narrowed by address, so that those for others are not read. A receipt may put it in any pane."""
-        names = {self.agent, self.harness or self.agent}
-        addresses = [
-            address
-            for address in handoffs.waiting_addresses(self.db)
-            if address.startswith(PANE) or any(self.roster.acts_for(name, address) for name in names)
-        ]
-        return handoffs.waiting_at(self.db, addresses)
-
     def _addresses(self, handoff: Handoff) -> set[str]:
-        return _addresses_for(handoff, self.roster, self.agent, self.harness)
+        """Those of a handoff's addresses that mean this agent, by its id or by its harness's name."""
+        found = set(addresses_of(handoff, self.roster, self.agent, self.harness))
+        if self.agent == handoff.sender and not handoff.is_open_job:
+            # A note for later; under any wider address, it is for the others.
+            return found & {self.agent, self.harness or self.agent}
+        if self.agent == USER and not handoff.was_received_by(USER):  # an open address is for agents
+            return {to for to in found if to not in ("", *ANYONE) and not to.startswith(PANE)}
+        return found
 
     def _is_meant(self, handoff: Handoff, addresses: set[str]) -> bool:
         return self._is_able(handoff) if addresses == {"any-capable"} else bool(addresses)
@@ -76,23 +80,9 @@ class Inbox:
         return [profile_of(self.db, name).capabilities for name in self.roster.own_names(self.agent)]
 
 
-def _addresses_for(handoff: Handoff, roster: Roster, agent: str, harness: str | None = None) -> set[str]:
-    """Those of a handoff's addresses that mean this agent, by its id or by its harness's name."""
-    names = {agent, harness or agent}
-    found = set(addresses_of(handoff, roster, agent, harness))
-    if agent == handoff.sender and not handoff.is_open_job:
-        return found & names  # a note for later; under any wider address, it is for the others
-    if agent == USER and not handoff.was_received_by(agent):  # an open address is for agents
-        return {address for address in found if address not in ("", *ANYONE) and not address.startswith(PANE)}
-    return found
-
-
 def claims_in_inbox(handoff: Handoff, roster: Roster, agent: str) -> list[Claim]:
     """The agent's own, and those of others at an address that it shares."""
     addresses = set(addresses_of(handoff, roster, agent))
-    return [
-        claim
-        for claim in handoff.claims
-        if claim.agent == agent
-        or (claim.agent != USER and addresses & set(addresses_of(handoff, roster, claim.agent)))
-    ]
+    others = {claim.agent for claim in handoff.claims} - {USER}
+    sharers = {other for other in others if addresses.intersection(addresses_of(handoff, roster, other))}
+    return [claim for claim in handoff.claims if claim.agent == agent or claim.agent in sharers]

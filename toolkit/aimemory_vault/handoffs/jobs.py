@@ -57,14 +57,13 @@ class Board:
     jobs: list[Job]  # the first few in each state
 
 
-def read_board(
-    db: Db, most: int, holder_of: Callable[[Handoff], Claim | None] = lambda job: job.claim
-) -> Board:
+def read_board(db: Db, most: int, holder_of: Callable[[Handoff], Claim | None] = lambda j: j.claim) -> Board:
     """The log alone cannot tell that a holder has died, so a command brings its own `holder_of`."""
     found = [job_of(job, holder_of(job)) for job in handoffs.open_jobs(db)]
     columns = {state: [job for job in found if job.state == state] for state in COLUMNS}
-    counts = {state: len(jobs) for state, jobs in columns.items()} | {"done": handoffs.done_job_count(db)}
-    columns["done"] = [job_of(job, None) for job in handoffs.done_jobs(db, most)]
+    counts = {state: len(jobs) for state, jobs in columns.items()}
+    counts["done"], done = handoffs.done_jobs(db, most)
+    columns["done"] = [job_of(job, None) for job in done]
     return Board(counts, [job for jobs in columns.values() for job in jobs[:most]])
 
 

@@ -11,16 +11,16 @@ from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.names import short_hash, slug
 from aimemory_vault.base.origins import Origin
 from aimemory_vault.documents.fields import ANSWERS, SEND_TYPES, HandoffHeader, asks_nothing, name_group_of
-from aimemory_vault.handoffs.references import Reference, Send, handoff_references, receipt_id, split_sends
+from aimemory_vault.handoffs.references import Reference, Send, handoff_references, split_sends
 from aimemory_vault.log.agents import ANYONE, Roster, read_agent, read_recipients
 from aimemory_vault.log.bodies import listed, read_caps, read_fields
 from aimemory_vault.log.format import Event
 
 ACTS = ("sent", "received", "closed")
+STUCK = ("blocked", "partial")
 NAMELESS = "no file named"  # the name group of the sends, receipts and closes that name no handoff
 ALL_AT_WORK = "(all at work)"  # follows the recipients for which `all` stood at the send
 
-_UNFINISHED = ("blocked", "partial")
 _LOOSE = {"multimodal": ("imageinput", "multimodalvideo"), "vision": ("imageinput",), "shell": ("shellexec",)}
 
 
@@ -211,20 +211,19 @@ def read_mentions(event: Event, created: list[Reference]) -> list[Mention]:
     sender = re.match(r"\s*(?:←|<-) ?([^\s:：]+)[:：]", text) or re.search(r"\bfrom=([^\W\d][\w.-]*)", text)
     parties = [name] if sender and (name := read_agent(sender[1])[0]) else []
     if roles:
-        return [
-            Mention(event, role, references, text, parties, receipt_id(text)) for role in roles
-        ] + mentions
+        receipt = re.search(r"(?<![\w-])id=(\S{1,200})", text)
+        acts = [
+            Mention(event, role, references, text, parties, receipt[1] if receipt else None) for role in roles
+        ]
+        return acts + mentions
     finishes = any(name == "WORK_END" or name.endswith("_DONE") for name in types)
-    role = "answered" if finishes and event.outcome not in _UNFINISHED else "named"
-    named = Mention(event, role, references, text, [])
-    return [named, *mentions] if references else mentions
+    role = "answered" if finishes and event.outcome not in STUCK else "named"
+    return [Mention(event, role, references, text, []), *mentions] if references else mentions
 
 
 def _send(event: Event, send: Send, references: list[Reference], created: list[Reference]) -> Mention:
-    candidates = () if references else tuple(created)
-    return Mention(
-        event, "sent", references, send.text, send.recipients, created=candidates, mid_line=send.mid_line
-    )
+    made = () if references else tuple(created)
+    return Mention(event, "sent", references, send.text, send.recipients, None, made, send.mid_line)
 
 
 def _without_arrow(text: str) -> Send:

@@ -17,9 +17,7 @@ from aimemory_vault.project import Project
 
 
 @dataclass
-class _HandoffState(Located):
-    """Apart, so that in JSON these come before the header's fields."""
-
+class HandoffView(HandoffHeader, Located):
     topic: str
     file: str
     document: str | None
@@ -33,10 +31,6 @@ class _HandoffState(Located):
     sender: str | None
     recipients: list[str]
     pending: list[str]
-
-
-@dataclass
-class HandoffView(HandoffHeader, _HandoffState):
     waits_on: list[str]
     actions: list[str]
     note: str
@@ -48,17 +42,14 @@ class HandoffList:
     summary: str
 
 
-def list_handoffs(
-    project: Project, status: str | None = None, to: str | None = None, by: str | None = None
-) -> HandoffList:
+def list_handoffs(project: Project, status: str | None, to: str | None, by: str | None = None) -> HandoffList:
     """The waiting ones first, most urgent at the top; then the rest, newest first; untracked ones last."""
     status = pick(status, ("waiting", *STATUSES), "status") if status else None
     with project.reading() as db:
         roster = roster_of(db)
         found = handoffs.waiting(db)
         if status != "waiting":
-            settled = handoffs.not_waiting(db)
-            found += sorted(settled, key=lambda handoff: handoff.status == "untracked")
+            found += sorted(handoffs.not_waiting(db), key=lambda handoff: handoff.status == "untracked")
             found = [handoff for handoff in found if status in (None, handoff.status)]
         if to and (name := read_agent(to)[0] or to):
             inbox = Inbox(db, roster, name, project.caller_named(name).harness)
@@ -70,22 +61,18 @@ def list_handoffs(
 
 def find_handoff(db: Db, name: str) -> Handoff:
     """By path, by the name of its file or its note, or by topic; never by prefix."""
-    path = folded(name).replace("\\", "/").removesuffix(".md")
-    last = path.rpartition("/")[2]
+    path = "/" + folded(name).replace("\\", "/").removesuffix(".md") + ".md"
+    last = path.rpartition("/")[2].removesuffix(".md")
     bare = last.removeprefix("handoff_")
     rows = handoffs.names(db)
     keys = (
         [key for key, _, document in rows if name == document or (name == key and "/" in key)]
-        or [
-            key
-            for key, _, document in rows
-            if document and "/" in document and f"/{path}.md".endswith(f"/{folded(document)}")
-        ]
+        or [key for key, _, file in rows if file and "/" in file and path.endswith(f"/{folded(file)}")]
         or [key for key, _, _ in rows if folded(key) == bare and (bare != last or name.endswith(".md"))]
         or [key for key, topic, _ in rows if bare in (folded(topic), folded(key))]
         or [key for key, topic, _ in rows if folded(handoff_path(key, topic)).endswith(f"/{last}.md")]
     )
-    found = [handoff for key in keys[:20] if (handoff := handoffs.by_key(db, key))]
+    found = handoffs.by_keys(db, keys[:20])
     if len(found) == 1:
         return found[0]
     if found:
@@ -97,12 +84,10 @@ def find_handoff(db: Db, name: str) -> Handoff:
 
 def latest_version(db: Db, handoff: Handoff) -> Handoff:
     """The last of its amendments, or itself."""
-    seen = {handoff.key}
-    while later := [
-        r.thread for r in handoff.related if r.role == "amendment" and r.thread and r.thread not in seen
-    ]:
+    seen = {handoff.key, None}
+    while later := [r.thread for r in handoff.related if r.role == "amendment" and r.thread not in seen]:
         seen.add(later[-1])
-        handoff = handoffs.by_key(db, later[-1]) or handoff
+        handoff = handoffs.by_key(db, later[-1] or "") or handoff
     return handoff
 
 

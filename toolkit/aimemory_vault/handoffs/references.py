@@ -37,6 +37,10 @@ class Reference(NamedTuple):
     folder: str  # as written, with forward slashes
     is_file: bool  # written with `.md`
 
+    @property
+    def path(self) -> str:
+        return f"{self.folder}{'' if self.folder.endswith('handoffs/') else 'handoff_'}{self.name}.md"
+
 
 class Send(NamedTuple):
     recipients: list[str]
@@ -48,8 +52,9 @@ def handoff_references(text: str) -> list[Reference]:
     text = unicodedata.normalize("NFC", text)
     found = []
     for match in islice(_HANDOFF.finditer(text), ITEMS_PER_RECORD):
-        if match["quoted"]:
-            found += _quoted_reference(unquote(match["quoted"]))
+        if path := unquote(match["quoted"] or ""):  # between backticks a name may hold anything, spaces too
+            if name := handoff_name(path):
+                found.append(Reference(name, path[: path.rfind("/") + 1], True))
             continue
         name = match["file"] or match["bare"].rstrip("._+-")
         if match["file"] or not _NOT_A_NAME.search(name):
@@ -58,12 +63,6 @@ def handoff_references(text: str) -> list[Reference]:
             folder += "handoffs/" if match[0].startswith("handoffs") else ""
             found.append(Reference(name, folder.replace("\\", "/"), bool(match["file"])))
     return list(dict.fromkeys(found))
-
-
-def _quoted_reference(path: str) -> list[Reference]:
-    """Between backticks a name may hold anything, spaces too."""
-    name = handoff_name(path)
-    return [Reference(name, path[: path.rfind("/") + 1], True)] if name else []
 
 
 def first_listed_references(text: str) -> list[Reference]:
@@ -99,21 +98,12 @@ def split_sends(body: str) -> tuple[str, list[Send]]:
     """The text before the first `→ name:`, and each addressed part after it."""
     arrows = list(islice(_ARROW.finditer(body), ITEMS_PER_RECORD)) or list(_BETWEEN.finditer(body))
     ends = [arrow.start() for arrow in arrows[1:]] + [len(body)]
-    sends = [
-        Send(
-            recipients=read_recipients(arrow[arrow.lastindex or 1]),
-            text=body[arrow.end() : end].lstrip(" :："),
-            mid_line=arrow is not arrows[0] and not _starts_line(body, arrow.start()),
+    sends: list[Send] = []
+    for arrow, end in zip(arrows, ends, strict=False):
+        starts_line = body[max(0, arrow.start() - 20) : arrow.start()].rstrip(" \t-*").endswith("\n")
+        recipients, text = (
+            read_recipients(arrow[arrow.lastindex or 1]),
+            body[arrow.end() : end].lstrip(" :："),
         )
-        for arrow, end in zip(arrows, ends, strict=False)
-    ]
+        sends.append(Send(recipients, text, mid_line=bool(sends) and not starts_line))
     return body[: arrows[0].start()] if arrows else body, sends
-
-
-def _starts_line(text: str, place: int) -> bool:
-    return text[max(0, place - 20) : place].rstrip(" \t-*").endswith("\n")
-
-
-def receipt_id(body: str) -> str | None:
-    match = re.search(r"(?<![\w-])id=(\S{1,200})", body)
-    return match[1] if match else None

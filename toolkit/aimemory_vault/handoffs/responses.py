@@ -16,9 +16,9 @@ from typing import NamedTuple
 from aimemory_vault.base.dates import days_after, on_one_clock
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.patterns import regex
-from aimemory_vault.documents.fields import read_status
-from aimemory_vault.handoffs.evidence import HandoffEvidence
-from aimemory_vault.handoffs.model import Claim, Handoff, Mention
+from aimemory_vault.documents.fields import asks_nothing, read_status
+from aimemory_vault.handoffs.evidence import Evidence
+from aimemory_vault.handoffs.model import STUCK, Claim, Handoff, Mention
 from aimemory_vault.handoffs.references import handoff_references
 from aimemory_vault.log.agents import PANE, USER, Roster
 from aimemory_vault.log.bodies import listed, read_fields, read_turn
@@ -29,12 +29,9 @@ ACTING_FOR = "Acting-for"  # in a response, the harness whose mail its author re
 CLAIM = "Claim"  # in a receipt, a name for the claim that it makes
 RELEASES = "Releases"  # the claims that an event ends
 ON_BRANCH = "On-branch"
-_NO_STATUS = "none"
 _ZONES_APART = 2  # days by which two right clocks can differ
 _NOT_WORDS = regex(rf"(?m)^(?:←|(?:{FILE_STATUS}|{ACTING_FOR}|{RELEASES}|{ON_BRANCH}): ).*|^Completed: ")
 _WORDS_CHARS = 600
-
-Places = dict[int, float]  # by an event's place in the merged log, where it is taken to stand
 
 
 class Response(NamedTuple):
@@ -52,33 +49,45 @@ class Response(NamedTuple):
         return read_fields(self.event.body).get(name.lower()) if self.event else None
 
 
-class Resends:
-    """When a handoff was opened again for each recipient, and so which responses still count."""
+class Responses:
+    """Those of one handoff. It is told here of its claims, and whether it was opened again."""
 
-    def __init__(
-        self,
-        handoff: Handoff,
-        roster: Roster,
-        sends: list[Mention],
-        settling: list[Response],
-        receipts: list[Response],
-    ) -> None:
-        self.handoff, self.roster = handoff, roster
-        self.latest: Event | None = None  # the latest send that opened it again
-        self._seqs: dict[str, list[int]] = {}  # of the resends, by recipient
-        self._places = _places_of(_events_of(settling + receipts), sends, roster)
-        events = sorted(_events_of(settling), key=lambda event: self._places[event.seq])
-        for send in sends:
-            if _reopens(send.event, send is sends[0], events, self._places):
-                self.latest = send.event
-                for name in map(roster.resolve, send.parties or handoff.recipients or [""]):
-                    self._seqs.setdefault(name, []).append(send.event.seq)
-        self._settled_at = [self._places[event.seq] for event in events]
+    def __init__(self, handoff: Handoff, evidence: Evidence, roster: Roster) -> None:
+        self.handoff, self.evidence, self.roster = handoff, evidence, roster
+        mentions = [*(_inherited(evidence) if handoff.is_job else ()), *evidence.mentions]
+        receipts = [mention.event for mention in mentions if mention.role == "received"]
+        handoff.claims = _claims_in(receipts, mentions, handoff.is_job)
+        self.receipts = [Response(e.agent, e) for e in receipts if not handoff.is_outgoing_for(e.agent)]
+        self.closes = [Response(close.event.agent, close.event) for close in evidence.acts("closed")]
+        self.answers = _answers_to(handoff, evidence, roster)
+        settling = self._drop_overruled(self.closes + self.answers + self.receipts * asks_nothing(handoff))
+
+        sends = evidence.onward_sends(handoff.sender)
+        self._places = _places_of([r.event for r in settling + self.receipts if r.event], sends, roster)
+        settled = sorted((r.event for r in settling if r.event), key=lambda event: self._places[event.seq])
+        self._settled_at = [self._places[event.seq] for event in settled]
         self._unlogged = Counter(response.agent for response in settling if not response.event)
+        self.resent: Event | None = None  # the latest send that opened it again
+        self._resends: dict[str, list[int]] = {}  # by recipient
+        for send in sends:
+            is_settled = settled and self._settled_at[0] < send.event.seq
+            if is_settled and (send is not sends[0] or _is_name_used_again(send.event, settled)):
+                self.resent = send.event
+                for name in map(roster.resolve, send.parties or handoff.recipients or [""]):
+                    self._resends.setdefault(name, []).append(send.event.seq)
+
+    def _drop_overruled(self, settling: list[Response]) -> list[Response]:
+        current = _since_reopening(self.handoff, settling)
+        if overruled := [response.seq for response in settling if response not in current]:
+            self.handoff.reopened = f"{len(overruled)} {self.handoff.file_status}"
+            self.closes = [close for close in self.closes if close in current]
+            self.answers = [answer for answer in self.answers if answer in current]
+            self.receipts = [r for r in self.receipts if r.seq > max(overruled) or r in current]
+        return current
 
     def is_current(self, response: Response, recipient: str) -> bool:
         """Whether it follows the latest resend to a recipient. Each unlogged answer counts for one send."""
-        seqs = self._seqs.get(recipient)
+        seqs = self._resends.get(recipient)
         if not seqs:
             return True
         if response.event:
@@ -87,14 +96,17 @@ class Resends:
         earlier_sends = {bisect_left(self._settled_at, seq) for seq in seqs}
         return self._unlogged[response.agent] > len(earlier_sends)
 
-    def remove_settled(
-        self, recipients: Sequence[str], responses: Sequence[Response], are_answers: bool = False
+    def current(self, responses: list[Response], recipients: Sequence[str]) -> list[Response]:
+        return [one for one in responses if any(self.is_current(one, name) for name in recipients)]
+
+    def settle(
+        self, recipients: list[str], responses: list[Response], user_settles_all: bool = False
     ) -> tuple[list[str], list[Response]]:
         """Each response settles the recipient that it speaks for. Returns those left, and what counted."""
         left, counted = list(recipients), []
         for response in sorted(responses, key=lambda response: not response.agent):
             candidates = [name for name in left if self.is_current(response, name)]
-            is_for_all = are_answers and response.agent == USER and USER not in self.handoff.recipients
+            is_for_all = user_settles_all and response.agent == USER
             if settled := candidates if is_for_all else self._meant(response, candidates):
                 left = [name for name in left if name not in settled]
                 counted.append(response)
@@ -112,45 +124,53 @@ class Resends:
         return [name for name in reached if not name.startswith(PANE)] or reached[:1]
 
 
-def responses_in(mentions: Iterable[Mention]) -> list[Response]:
-    return [Response(mention.event.agent, mention.event) for mention in mentions]
-
-
-def answers_to(handoff: Handoff, evidence: HandoffEvidence, roster: Roster) -> list[Response]:
-    """Whoever wrote them. `Resends.remove_settled` tells which are a recipient's."""
+def _answers_to(handoff: Handoff, evidence: Evidence, roster: Roster) -> list[Response]:
+    """Whoever wrote them. `Responses.settle` tells which are a recipient's."""
     found = []
     for other in handoff.related:
         if other.role == "appended":
             words = f"{other.author or 'Its recipient'} appended a reply to its file."
             found.append(Response(other.author, None, words))
         elif other.role == "answer" and other.author:
-            words = f"{other.name} replies to it."
-            found.append(Response(other.author, _sending_of(evidence, other.name), words))
+            sending = _last_send(evidence.followers.get(other.name))
+            found.append(Response(other.author, sending, f"{other.name} replies to it."))
     for end in (mention.event for mention in evidence.acts("answered")):
         is_recipient = end.agent and any(roster.acts_for(end.agent, to) for to in handoff.recipients)
-        if is_recipient and (end.agent != handoff.sender or _ends_later_work(end, evidence)):
+        if is_recipient and (end.agent != handoff.sender or _ends_later_work(end, evidence.sends)):
             found.append(Response(end.agent, end, f"{end.agent} named it on finishing some work."))
-    for mention in evidence.acts("named"):
-        agent = mention.event.agent
-        is_known = any(response.event is mention.event for response in found)
-        if agent and not is_known and _is_logged_reply(mention, evidence):
-            found.append(Response(agent, mention.event, f"{agent} logged a reply."))
+    # A send with a `Re:` line is an answer even where its file is not at hand.
+    for send in (m for m in evidence.acts("named") if m.event.agent and "HANDOFF" in m.event.types):
+        is_reply = any(reference.name == evidence.name for reference in handoff_references(send.stated("re")))
+        if is_reply and not any(response.event is send.event for response in found):
+            found.append(Response(send.event.agent, send.event, f"{send.event.agent} logged a reply."))
     found = [response for response in found if not handoff.is_outgoing_for(response.agent)]
     return [response for response in found if not handoff.is_job or _finishes(handoff, evidence, response)]
 
 
-def _finishes(job: Handoff, evidence: HandoffEvidence, answer: Response) -> bool:
+def _ends_later_work(end: Event, sends: list[Mention]) -> bool:
+    """Who leaves a note for itself also names it at the end of the work in which it wrote that."""
+    if not sends or end.seq < sends[0].event.seq:
+        return False
+    return end.task != sends[0].event.task if end.task else "WORK_END" not in end.types
+
+
+def _finishes(job: Handoff, evidence: Evidence, answer: Response) -> bool:
     """A turn's end finishes no job, nor does the end of other work that names it, nor a question about it."""
     if answer.event and "HANDOFF" not in answer.event.types:
         holders = [claim.agent for claim in job.claims if not claim.is_released]
         is_its_worker = not job.is_for_any or answer.agent in holders
         return is_its_worker and not read_turn(answer.event.body)
-    files = (file for file in evidence.followers if _sending_of(evidence, file) is answer.event)
-    own = [evidence.followers[file] for file in files if evidence.followers[file].author == answer.agent]
+    own = [
+        r for r in evidence.followers.values() if _last_send(r) is answer.event and r.author == answer.agent
+    ]
     return not own or any(reply.stated.type not in ("QUESTION", "BLOCKER_RAISED") for reply in own)
 
 
-def inherited(evidence: HandoffEvidence) -> list[Mention]:
+def _last_send(reply: Evidence | None) -> Event | None:
+    return max(send.event for send in reply.sends) if reply and reply.sends else None
+
+
+def _inherited(evidence: Evidence) -> list[Mention]:
     """The events of a job's earlier versions, since it stays with its holder when it is amended."""
     seen = [evidence]
     while seen[-1].is_amendment and (earlier := seen[-1].re) and earlier not in seen:
@@ -158,43 +178,35 @@ def inherited(evidence: HandoffEvidence) -> list[Mention]:
     return [mention for version in seen[1:] if not version.acts("closed") for mention in version.mentions]
 
 
-def claims_in(receipts: Iterable[Response], mentions: Sequence[Mention], is_job: bool) -> list[Claim]:
+def _claims_in(receipts: Iterable[Event], mentions: Sequence[Mention], is_job: bool) -> list[Claim]:
     """A release names its claims, so the order of two logs does not matter."""
     releases = {name: m.event for m in mentions for name in listed(m.stated(RELEASES.lower()))}
+    stuck = [m.event for m in mentions if m.event.outcome in STUCK and not read_turn(m.event.body)]
     claims = []
-    for event in sorted(_events_of(receipts), key=lambda event: event.seq):
-        claim = as_claim(event)
-        if release := releases.get(claim.id) or (
-            is_job and claim.id == event.id and _stuck_end(event, mentions)
-        ):
+    for receipt in sorted(receipts):
+        claim = as_claim(receipt)
+        release = releases.get(claim.id)
+        if (
+            not release and is_job and claim.id == receipt.id
+        ):  # a stuck end is how a shell agent gives it back
+            release = next(
+                (end for end in stuck if end.agent == receipt.agent and end.seq > receipt.seq), None
+            )
+        if release:
             last = as_claim(release) if release.type != "HANDOFF_RECEIVED" else claim._replace(words="")
             claim = claim._replace(is_released=True, words=last.words, branch=last.branch or claim.branch)
         claims.append(claim)
     return claims
 
 
-def _stuck_end(receipt: Event, mentions: Iterable[Mention]) -> Event | None:
-    """How an agent with only a shell gives a job back."""
-    ends = (
-        m.event for m in mentions if m.event.outcome in ("blocked", "partial") and not read_turn(m.event.body)
-    )
-    return next((end for end in ends if end.agent == receipt.agent and end.seq > receipt.seq), None)
-
-
 def as_claim(event: Event) -> Claim:
     stated = read_fields("\n".join(reversed(event.body.split("\n"))))  # a command's lines follow the agent's
-    return Claim(
-        id=stated.get(CLAIM.lower(), event.id),
-        event=event.id,
-        agent=event.agent or "",
-        session=stated.get("session"),
-        stamp=event.stamp,
-        branch=stated.get(ON_BRANCH.lower()),
-        words=shorten(_NOT_WORDS.sub("", event.body), _WORDS_CHARS),
-    )
+    name, branch = stated.get(CLAIM.lower(), event.id), stated.get(ON_BRANCH.lower())
+    words = shorten(_NOT_WORDS.sub("", event.body), _WORDS_CHARS)
+    return Claim(name, event.id, event.agent or "", stated.get("session"), event.stamp, branch, words=words)
 
 
-def since_reopening(handoff: Handoff, responses: list[Response]) -> list[Response]:
+def _since_reopening(handoff: Handoff, responses: list[Response]) -> list[Response]:
     """Without those that the Status in its file has overruled.
 
     Commands log the status that they saw. Of other responses, `reopened` overrules each author's first.
@@ -224,7 +236,7 @@ def response_lines(handoff: Handoff, roster: Roster, agent: str, harness: str | 
 
 
 def _as_seen(handoff: Handoff) -> str:
-    return " ".join(handoff.file_status.split()[:6]) or _NO_STATUS
+    return " ".join(handoff.file_status.split()[:6]) or "none"
 
 
 def addresses_of(handoff: Handoff, roster: Roster, agent: str, harness: str | None = None) -> list[str]:
@@ -237,14 +249,6 @@ def addresses_of(handoff: Handoff, roster: Roster, agent: str, harness: str | No
     return [to for to in found if to in names or roster.is_inbox(to)] if agent in found else found
 
 
-def _ends_later_work(end: Event, evidence: HandoffEvidence) -> bool:
-    """Who leaves a note for itself also names it at the end of the work in which it wrote that."""
-    sends = [send.event for send in evidence.acts("sent")]
-    if not sends or end.seq < sends[0].seq:
-        return False
-    return end.task != sends[0].task if end.task else "WORK_END" not in end.types
-
-
 def _takes(handoff: Handoff, roster: Roster, agent: str, address: str) -> bool:
     """Whether an agent is the recipient at one of a handoff's addresses. A receipt shows who is in a pane."""
     if roster.acts_for(agent, address):
@@ -253,54 +257,31 @@ def _takes(handoff: Handoff, roster: Roster, agent: str, address: str) -> bool:
     return address.startswith(PANE) and handoff.was_received_by(agent) and not is_elsewhere and agent != USER
 
 
-def _is_logged_reply(mention: Mention, evidence: HandoffEvidence) -> bool:
-    """A send with a `Re:` line is an answer even where its file is not at hand."""
-    if "HANDOFF" not in mention.event.types:
-        return False
-    cited = handoff_references(mention.stated("re"))
-    return evidence.name in (reference.name for reference in cited)
+def _is_name_used_again(first_send: Event, settled: list[Event]) -> bool:
+    """What names a handoff comes after its first send, unless one log shows it days earlier."""
+    last = [event for event in settled if event.seq < first_send.seq][-1]
+    is_long_ago = first_send.date and last.date and days_after(last.date, _ZONES_APART) < first_send.date
+    return bool(is_long_ago) and last.log == first_send.log
 
 
-def _sending_of(evidence: HandoffEvidence, file: str) -> Event | None:
-    sends = evidence.followers[file].acts("sent") if file in evidence.followers else []
-    return max((send.event for send in sends), key=lambda event: event.seq, default=None)
-
-
-def _events_of(responses: Iterable[Response]) -> list[Event]:
-    return [response.event for response in responses if response.event]
-
-
-def _reopens(send: Event, is_first: bool, settled: list[Event], places: Places) -> bool:
-    """What names a handoff comes after its first send, unless one log shows a name used again days later."""
-    if not settled or places[settled[0].seq] >= send.seq:
-        return False
-    if not is_first:
-        return True
-    last = [event for event in settled if event.seq < send.seq][-1]
-    is_long_ago = send.date and last.date and days_after(last.date, _ZONES_APART) < send.date
-    return bool(is_long_ago) and last.log == send.log
-
-
-def _places_of(responses: Iterable[Event], sends: Sequence[Mention], roster: Roster) -> Places:
+def _places_of(responses: Sequence[Event], sends: Sequence[Mention], roster: Roster) -> dict[int, float]:
+    """By a response's place in the merged log, where it is taken to stand."""
+    places: dict[int, float] = {response.seq: response.seq for response in responses}
     alike: dict[tuple[str | None, str], list[Event]] = defaultdict(list)
     for response in sorted(set(responses)):
         alike[response.agent, response.type].append(response)
-    places: Places = {response.seq: response.seq for group in alike.values() for response in group}
     for (agent, _), group in alike.items():
         # An agent to whom it is passed on has closed nothing before that.
         first = next((n for n, send in enumerate(sends) if not agent or send.is_for(agent, roster)), 0)
-        for send in sends[first + 1 :]:
-            doubtful = [event for event in group if _is_in_doubt(event, send.event, sends[first].event)]
-            _place_around(send.event, group, doubtful, places)
-            group = [response for response in group if places[response.seq] > send.event.seq]
+        for send in (send.event for send in sends[first + 1 :]):
+            doubtful = [event for event in group if _is_in_doubt(event, send, sends[first].event)]
+            has_earlier = any(places[event.seq] < send.seq and event not in doubtful for event in group)
+            for number, event in enumerate(doubtful):
+                places[event.seq] = (
+                    max(event.seq, send.seq + 0.5) if has_earlier or number else send.seq - 0.5
+                )
+            group = [event for event in group if places[event.seq] > send.seq]
     return places
-
-
-def _place_around(send: Event, responses: list[Event], doubtful: list[Event], places: Places) -> None:
-    has_earlier = any(places[response.seq] < send.seq and response not in doubtful for response in responses)
-    for number, response in enumerate(doubtful):
-        is_after = has_earlier or number > 0
-        places[response.seq] = max(response.seq, send.seq + 0.5) if is_after else send.seq - 0.5
 
 
 def _is_in_doubt(response: Event, send: Event, first_send: Event) -> bool:

@@ -4,8 +4,7 @@ import datetime
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, field, replace
-from typing import Any
+from dataclasses import replace
 
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.database import Db
@@ -16,17 +15,7 @@ from aimemory_vault.base.names import short_hash, slug
 from aimemory_vault.base.problems import Failure, Problem, WrongUsage, did_you_mean, pick, warn
 from aimemory_vault.base.saving import create_file
 from aimemory_vault.base.vault import Vault
-from aimemory_vault.documents.fields import (
-    AMENDMENT_SUFFIX,
-    ASKS_NOTHING,
-    HANDOFF_KINDS,
-    HEADER_FIELDS,
-    Field,
-    HandoffHeader,
-    as_one_field,
-    asks_nothing,
-    values_of,
-)
+from aimemory_vault.documents import fields
 from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.handoffs.format import HandoffDraft, compose_handoff, handoff_event
 from aimemory_vault.handoffs.inbox import claims_in_inbox
@@ -37,7 +26,7 @@ from aimemory_vault.handoffs.references import written_reference
 from aimemory_vault.handoffs.responses import addresses_of, response_lines
 from aimemory_vault.handoffs.settling import branch_lines
 from aimemory_vault.harnesses import NAMES
-from aimemory_vault.log.agents import ANYONE, PANE, PANE_ADDRESS, USER
+from aimemory_vault.log.agents import ANYONE, PANE, PANE_ADDRESS, USER, Roster
 from aimemory_vault.log.appending import date_for_a_file, even_without_the_log, log_event, masked
 from aimemory_vault.log.format import checked_agent
 from aimemory_vault.log.tables import all_agents, last_seen_here, profile_of, roster_of
@@ -51,12 +40,11 @@ _WAIT_SECONDS = 100  # within the two minutes that a harness may give a shell co
 
 
 @dataclass
-class HandoffInput(HandoffHeader):
+class HandoffInput(fields.HandoffHeader):
     """What the writer gives; in a reply or an amendment, the rest comes from the first handoff."""
 
     body: str = ""
     to: Sequence[str] = ()
-    _: KW_ONLY
     title: str | None = None
     actions: Sequence[str] = ()
 
@@ -68,15 +56,16 @@ class Sent:
     recipients: list[str]
     paste: str  # a line for the user to give the recipient
     text: str
-    capable: list[str] = field(default_factory=list)  # for any-capable: the agents that fit
-    wait: str | None = None  # the command that waits for its answer, if it asks for one
+    capable: list[str]  # for any-capable: the agents that fit
+    wait: str | None  # the command that waits for its answer, if it asks for one
 
 
 def send_handoff(project: Project, message: HandoffInput, topic: str | None = None) -> Sent:
     draft = _filled(project.vault, HandoffDraft(project.author, []), message)
-    words = masked(project.vault, topic)[0] if topic else draft.title
-    stem = _stem(words, draft.title)
-    _check_after(project, draft, message, stem)
+    stem = _stem(masked(project.vault, topic)[0] if topic else draft.title, draft.title)
+    if message.after:
+        with project.reading() as db:
+            draft.after = checked_after(db, message.after, stem)
     return _deliver(project, draft, _numbered(stem))
 
 
@@ -84,57 +73,37 @@ def reply_to_handoff(project: Project, name: str, message: HandoffInput) -> Sent
     """The reply's `Re` settles the first handoff, so no receipt or close is logged."""
     agent = project.author
     with project.reading() as db:
-        handoff = find_handoff(db, name)
-        _warn_replier(db, handoff, agent, project.caller.harness, project.caller.session)
-        lines = response_lines(handoff, roster_of(db), agent, project.caller.harness)
+        handoff, roster = find_handoff(db, name), roster_of(db)
+    _warn_replier(project, handoff, roster)
+    is_worker = handoff.is_job and not handoff.is_outgoing_for(agent)
+    is_follow_up = handoff.sender == agent and not is_worker
+    to = handoff.recipients if is_follow_up else [handoff.sender] if handoff.sender else []
+    title = "Re: " + (handoff.title or handoff.topic).removeprefix("Re: ")
     kind = "REVIEW_RESPONSE" if handoff.type == "REVIEW_REQUEST" else "ANSWER"
-    to = handoff.recipients if handoff.sender == agent else [handoff.sender] if handoff.sender else []
-    if handoff.is_job and not handoff.is_outgoing_for(agent):
-        to, lines = [handoff.sender] if handoff.sender else [], lines + branch_lines(project.vault)
-    subject = (handoff.title or handoff.topic).removeprefix("Re: ")
-    draft = HandoffDraft(
-        agent,
-        to,
-        f"Re: {subject}",
-        type=kind,
-        re=written_reference(handoff.file),
-        is_reply=True,
-        response_lines=lines,
-    )
-    draft = _filled(project.vault, draft, message, needs_body=True)
-    return _deliver(project, draft, _numbered(f"{_stem_of(handoff)}-reply"))
+    draft = HandoffDraft(agent, to, title, type=kind, re=written_reference(handoff.file), is_reply=True)
+    draft.response_lines = response_lines(handoff, roster, agent, project.caller.harness)
+    draft.response_lines += branch_lines(project.vault) if is_worker else []
+    return _deliver(project, _filled(project.vault, draft, message), _numbered(f"{_stem_of(handoff)}-reply"))
 
 
 def amend_handoff(project: Project, name: str, message: HandoffInput) -> Sent:
     agent = project.author
     with project.reading() as db:
-        handoff = latest_version(db, find_handoff(db, name))
-        if handoff.sender and not roster_of(db).reaches(handoff.sender, agent):
-            hint = "use `aimemory handoff reply`"
-            raise Failure(
-                "not_the_sender", f"only its sender, {handoff.sender}, can amend {handoff.file}", hint
-            )
-    title = handoff.title or handoff.topic
-    draft = HandoffDraft(
-        agent, handoff.recipients, title, re=written_reference(handoff.file), **values_of(handoff)
-    )
-    draft.is_for_all = handoff.is_for_all and not message.to and "all" not in handoff.recipients
-    if draft.type not in HANDOFF_KINDS:
-        draft.type = None
-    topics = (f"{_stem_of(handoff)}_v{number}" for number in itertools.count(2))
-    draft = _filled(project.vault, draft, message, needs_body=True)
-    _check_after(project, draft, message, handoff.file)
-    return _deliver(project, draft, topics)
-
-
-def _check_after(project: Project, draft: HandoffDraft, message: HandoffInput, own_name: str) -> None:
-    if message.after:
-        with project.reading() as db:
-            draft.after = checked_after(db, message.after, own_name)
+        old = latest_version(db, find_handoff(db, name))
+        if old.sender and not roster_of(db).reaches(old.sender, agent):
+            problem = f"only its sender, {old.sender}, can amend {old.file}"
+            raise Failure("not_the_sender", problem, "use `aimemory handoff reply`")
+        after = checked_after(db, message.after, old.file) if message.after else None
+    draft = HandoffDraft(agent, old.recipients, old.title or old.topic, **fields.values_of(old))
+    draft.re, draft.type = written_reference(old.file), old.type if old.type in fields.HANDOFF_KINDS else None
+    draft.is_for_all = old.is_for_all and not message.to and "all" not in old.recipients
+    draft = _filled(project.vault, draft, message)
+    draft.after = after if message.after else draft.after
+    return _deliver(project, draft, (f"{_stem_of(old)}_v{number}" for number in itertools.count(2)))
 
 
 def _stem_of(handoff: Handoff) -> str:
-    return _stem(AMENDMENT_SUFFIX.sub("", handoff.topic), handoff.topic)
+    return _stem(fields.AMENDMENT_SUFFIX.sub("", handoff.topic), handoff.topic)
 
 
 def _stem(words: str, identity: str) -> str:
@@ -146,65 +115,43 @@ def _numbered(stem: str) -> Iterable[str]:
     return itertools.chain([stem], (f"{stem[:35].rstrip('-')}-{number}" for number in itertools.count(2)))
 
 
-def _filled(
-    vault: Vault, draft: HandoffDraft, message: HandoffInput, needs_body: bool = False
-) -> HandoffDraft:
+def _filled(vault: Vault, draft: HandoffDraft, message: HandoffInput) -> HandoffDraft:
+    """With what the writer gave, else what the first handoff had, else the default."""
+
+    def line(text: str) -> str:
+        return shorten(masked(vault, text)[0], DOCUMENT_BYTES)
+
     body = masked(vault, message.body)[0]
-    title = _line(vault, message.title or draft.title or body.partition("\n")[0].lstrip("# "))
-    is_title_cut = bool(message.title) and len(title) > _TITLE_CHARS
-    names = [name for given in message.to for name in given.split(",") if name.strip()]
-    recipients = list(dict.fromkeys(map(_address, names))) or draft.recipients
-    if not draft.type and ("any-capable" in recipients or message.after):
-        draft = replace(draft, type="TASK")
-    draft = replace(
-        draft,
-        **{row.name: _value(vault, row, message, draft) for row in HEADER_FIELDS},
-        recipients=recipients,
-        title=shorten(title, _TITLE_CHARS),
-        body=f"{title}\n\n{body}".rstrip() if is_title_cut else body,
-        actions=[_line(vault, action) for action in message.actions],
-    )
+    title = line(message.title or draft.title or body.partition("\n")[0].lstrip("# "))
+    draft.title, draft.actions = shorten(title, _TITLE_CHARS), list(map(line, message.actions))
+    draft.body = f"{title}\n\n{body}".rstrip() if message.title and title != draft.title else body
+    names = [name.strip() for given in message.to for name in given.split(",") if name.strip()]
+    addresses = (name.lower() if re.fullmatch(PANE_ADDRESS, name) else checked_agent(name) for name in names)
+    draft.recipients = list(dict.fromkeys(addresses)) or draft.recipients
+    if not draft.type and ("any-capable" in draft.recipients or message.after):
+        draft.type = "TASK"
+    for row in fields.HEADER_FIELDS:
+        if text := getattr(message, row.name) or getattr(draft, row.name) or row.default:
+            value = pick(text, row.choices, row.name) if row.choices else fields.as_one_field(line(text))
+            setattr(draft, row.name, value)
     if draft.verdict and not message.type:
         draft.type = "REVIEW_RESPONSE"
     if message.verdict and draft.type != "REVIEW_RESPONSE":
         problem = f"a verdict belongs to a REVIEW_RESPONSE, not {draft.type}"
         raise WrongUsage("usage", problem, "leave out the type")
     if message.reply_by:
-        draft.reply_by = _deadline(message.reply_by)
-    elif asks_nothing(draft):
+        words = message.reply_by.strip().lower()
+        is_words = words in ("when convenient", "no reply needed")
+        draft.reply_by = words if is_words else read_day(message.reply_by, ahead=True)
+    elif fields.asks_nothing(draft):
         draft.reply_by = "no reply needed"
     if not 1 <= len(draft.recipients) <= _MOST_RECIPIENTS:
-        raise WrongUsage(
-            "no_recipient",
-            f"a handoff needs from 1 to {_MOST_RECIPIENTS} recipients",
-            "pass --to ID, all or any-capable",
-        )
-    if not draft.title or (needs_body and not body and draft.verdict != "approve"):
-        raise WrongUsage(
-            "empty", "the handoff says nothing", "give its text as an argument or on standard input"
-        )
+        problem = f"a handoff needs from 1 to {_MOST_RECIPIENTS} recipients"
+        raise WrongUsage("no_recipient", problem, "pass --to ID, all or any-capable")
+    if not draft.title or (draft.re and not body and draft.verdict != "approve"):
+        hint = "give its text as an argument or on standard input"
+        raise WrongUsage("empty", "the handoff says nothing", hint)
     return draft
-
-
-def _value(vault: Vault, row: Field, message: HandoffInput, draft: HandoffDraft) -> Any:
-    """What the writer gave, else what the first handoff had, else the default."""
-    text = getattr(message, row.name) or getattr(draft, row.name) or row.default
-    if not text:
-        return None
-    return pick(text, row.choices, row.name) if row.choices else as_one_field(_line(vault, text))
-
-
-def _address(name: str) -> str:
-    return name.strip().lower() if re.fullmatch(PANE_ADDRESS, name.strip()) else checked_agent(name)
-
-
-def _line(vault: Vault, text: str) -> str:
-    return shorten(masked(vault, text)[0], DOCUMENT_BYTES)
-
-
-def _deadline(text: str) -> str:
-    words = text.strip().lower()
-    return words if words in ("when convenient", "no reply needed") else read_day(text, ahead=True)
 
 
 def _deliver(project: Project, draft: HandoffDraft, topics: Iterable[str]) -> Sent:
@@ -216,7 +163,7 @@ def _deliver(project: Project, draft: HandoffDraft, topics: Iterable[str]) -> Se
         vendor, capable = profile_of(db, draft.sender).vendor, _warn_of_recipients(db, draft)
         if "all" in draft.recipients and (at_work := _at_work(db, project, draft.sender)):
             names = dict.fromkeys(name for name in (*draft.recipients, *at_work) if name != "all")
-            draft = replace(draft, recipients=list(names)[:_MOST_RECIPIENTS], is_for_all=True)
+            draft.recipients, draft.is_for_all = list(names)[:_MOST_RECIPIENTS], True
     now = date_for_a_file(project.vault, datetime.datetime.now())
     text = compose_handoff(replace(draft, vendor=vendor, date=now))
     for topic in topics:
@@ -238,7 +185,9 @@ def _deliver(project: Project, draft: HandoffDraft, topics: Iterable[str]) -> Se
     paste = f"Read {where}, a handoff from {draft.sender}, and act on it."
     if draft.type == "TASK" and "any-capable" in draft.recipients:
         paste = "Take a job with `aimemory wait --next --timeout 0`, and do it."
-    wait = None if draft.type in ASKS_NOTHING else f"aimemory wait --for {file} --timeout {_WAIT_SECONDS}"
+    wait = (
+        None if draft.type in fields.ASKS_NOTHING else f"aimemory wait --for {file} --timeout {_WAIT_SECONDS}"
+    )
     return Sent(file, topic, draft.recipients, paste, text, capable, wait)
 
 
@@ -259,9 +208,8 @@ def _warn_of_recipients(db: Db, draft: HandoffDraft) -> list[str]:
     declared = {a.name: profile_of(db, a.name).capabilities for a in all_agents(db) if not a.routine}
     for address in draft.recipients:
         meant = [name for name in declared if roster.acts_for(name, address)]
-        if address in (*ANYONE, USER) or address.startswith(PANE):
-            continue
-        if not meant and (address in roster.aliases or address in NAMES):  # it is no misspelling
+        is_yet_to_come = not meant and (address in roster.aliases or address in NAMES)  # it is no misspelling
+        if is_yet_to_come or address in (*ANYONE, USER) or address.startswith(PANE):
             continue
         if not meant:
             hint = did_you_mean(address, declared) or "check the id, and tell that agent to read it"
@@ -271,32 +219,31 @@ def _warn_of_recipients(db: Db, draft: HandoffDraft) -> list[str]:
             warn(Problem("lacks_capability", message, "consider --to any-capable"))
     if "any-capable" not in draft.recipients:
         return []
-    capable = [
-        name for name in declared if name not in (draft.sender, USER) and can(declared[name], draft.needs)
-    ]
-    if not capable and not (
-        draft.type == "TASK" and can((), draft.needs)
-    ):  # a job may come before its workers
-        lack = "has logged anything here" if can((), draft.needs) else f"has declared {draft.needs}"
+    others = [name for name in declared if name not in (draft.sender, USER)]
+    capable, needs_nothing = (
+        [name for name in others if can(declared[name], draft.needs)],
+        can((), draft.needs),
+    )
+    if not capable and not (needs_nothing and draft.type == "TASK"):  # a job may come before its workers
+        lack = "has logged anything here" if needs_nothing else f"has declared {draft.needs}"
         warn(Problem("nobody_capable", f"no other agent {lack}", "it waits until one does"))
     return capable
 
 
-def _warn_replier(db: Db, handoff: Handoff, agent: str, harness: str | None, session: str | None) -> None:
+def _warn_replier(project: Project, handoff: Handoff, roster: Roster) -> None:
     """A reply needs no receipt, so it too must tell of another who has the handoff in hand."""
+    agent, harness, session = project.author, project.caller.harness, project.caller.session
     if handoff.is_outgoing_for(agent):
         return  # a follow-up
-    if handoff.waiting and agent != USER and not addresses_of(handoff, roster_of(db), agent, harness):
+    if handoff.waiting and agent != USER and not addresses_of(handoff, roster, agent, harness):
         message = f"{handoff.file} still waits for {', '.join(handoff.pending)}, since it is not for {agent}"
         warn(Problem("not_a_recipient", message, "if they are one agent, set AGENT_ALIASES in INDEX.md"))
         return
     if handoff.status == "superseded":
         warn(Problem("not_waiting", f"{handoff.file} is superseded", handoff.reason))
-    claims = [claim for claim in claims_in_inbox(handoff, roster_of(db), agent) if not claim.is_released]
-    is_own = any(
-        c.agent in (agent, harness) and (not session or c.session in (None, session)) for c in claims
-    )
-    if handoff.waiting and claims and not is_own:
+    claims = [claim for claim in claims_in_inbox(handoff, roster, agent) if not claim.is_released]
+    own = [c for c in claims if c.agent in (agent, harness) and (not session or c.session in (None, session))]
+    if handoff.waiting and claims and not own:
         warn(Problem("already_taken", claims[0].as_taken(handoff), "this reply settles it for them too"))
     if handoff.waiting and handoff.verdict == "changes":
         hint = f"once they are made, run `aimemory handoff close {handoff.topic}`"

@@ -16,7 +16,7 @@ from aimemory_vault.handoffs.model import Handoff, can
 from aimemory_vault.handoffs.reading import HandoffView, find_handoff, handoff_view
 from aimemory_vault.handoffs.references import written_reference
 from aimemory_vault.handoffs.responses import ON_BRANCH, addresses_of, response_lines
-from aimemory_vault.log.agents import USER, Roster
+from aimemory_vault.log.agents import USER
 from aimemory_vault.log.appending import log_events
 from aimemory_vault.log.tables import profile_of, roster_of
 from aimemory_vault.project import Project
@@ -39,7 +39,8 @@ def close_handoffs(
     if not names and not untracked_before:
         raise WrongUsage("usage", "no handoff is named", "name one, or pass --untracked-before DATE")
     with project.reading() as db:
-        untracked = handoffs.untracked_before(db, read_day(untracked_before)) if untracked_before else []
+        older = "status = 'untracked' AND coalesce(date, '') < ? ORDER BY date, key"  # the undated too
+        untracked = handoffs.select(db, older, read_day(untracked_before)) if untracked_before else []
         named, roster = [find_handoff(db, name) for name in names], roster_of(db)
         is_pending = Inbox(db, roster, agent, harness).is_pending
         replies = [r for h in named for r in handoffs.replies_to(db, h) if r.waiting and is_pending(r)]
@@ -49,7 +50,9 @@ def close_handoffs(
         if reply not in chosen:
             warn(Problem("still_waiting", f"{reply.file} still waits for {agent}", "reply to it or close it"))
     for handoff in chosen:
-        if not _may_close(handoff, agent, harness, roster):
+        relay = handoff.first_send and handoff.first_send.agent
+        is_sender = agent == relay or (handoff.sender and roster.reaches(handoff.sender, agent))
+        if not (agent == USER or is_sender or addresses_of(handoff, roster, agent, harness)):
             hint = "close it as one of them or with --agent user, or set AGENT_ALIASES in INDEX.md"
             message = f"{agent} neither sent {handoff.file} nor is among: {', '.join(handoff.recipients)}"
             raise Failure("not_a_party", message, hint)
@@ -83,12 +86,6 @@ def warn_receiver(db: Db, handoff: Handoff, agent: str, harness: str | None) -> 
         message = f"{handoff.file} needs {handoff.needs}, which {agent} has not declared"
         hint = "if you lack it, reply with --type BLOCKER_RAISED; else declare it with `aimemory start`"
         warn(Problem("lacks_capability", message, hint))
-
-
-def _may_close(handoff: Handoff, agent: str, harness: str | None, roster: Roster) -> bool:
-    relay = handoff.first_send and handoff.first_send.agent
-    is_sender = bool(handoff.sender and roster.reaches(handoff.sender, agent))
-    return agent in (USER, relay) or is_sender or bool(addresses_of(handoff, roster, agent, harness))
 
 
 def log_responses(

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from aimemory_vault.base import origins
 from aimemory_vault.base.database import AMONG, Db, column
-from aimemory_vault.base.origins import Origin
 from aimemory_vault.handoffs.model import Claim, Handoff, Related, Step, Uptake
 from aimemory_vault.log import tables as events
 
 NEWEST_FIRST = "ORDER BY date DESC, seq DESC, key DESC"
 IS_JOB = "json_extract(data, '$.type') = 'TASK'"
+_IN_TURN = "ORDER BY stale, rank, date, seq, key"  # by priority, then age, with the stale ones last
+_WAITING_AT = f"SELECT handoff FROM routes WHERE state IN ('open', 'taken') AND +recipient {AMONG}"
 _DONE_JOBS = f"FROM handoffs INDEXED BY jobs WHERE {IS_JOB} AND status IN ('answered', 'closed')"
 
 
@@ -31,16 +32,13 @@ def select(db: Db, condition: str, *parameters: object) -> list[Handoff]:
         handoff.ending = handoff.ending and Claim._make(handoff.ending)
         handoff.steps = list(map(Step._make, handoff.steps))
         handoff.related = list(map(Related._make, handoff.related))
-        handoff.origin = _origin_of(db, handoff)
+        if handoff.document:
+            handoff.origin = origins.origin_of(db, handoff.document, handoff.document)
+        else:
+            origin = events.origin_of(db, handoff.steps[0].event) if handoff.steps else None
+            handoff.origin = origin and origin._replace(file=None)
         found.append(handoff)
     return found
-
-
-def _origin_of(db: Db, handoff: Handoff) -> Origin | None:
-    if handoff.document:
-        return origins.origin_of(db, handoff.document, handoff.document)
-    origin = events.origin_of(db, handoff.steps[0].event) if handoff.steps else None
-    return origin and origin._replace(file=None)
 
 
 def by_key(db: Db, key: str) -> Handoff | None:
@@ -91,37 +89,26 @@ def heard(db: Db) -> list[Handoff]:
     return select(db, "status = 'received' AND json_extract(data, '$.is_heard') ORDER BY date, key")
 
 
-def untracked_before(db: Db, day: str) -> list[Handoff]:
-    """Those with no date at all count as old."""
-    return select(db, "status = 'untracked' AND coalesce(date, '') < ? ORDER BY date, key", day)
-
-
 def waiting(db: Db, limit: int = -1) -> list[Handoff]:
-    """By priority, then age, with the stale ones last."""
-    return select(db, "waiting ORDER BY stale, rank, date, seq, key LIMIT ?", limit)
+    return select(db, f"waiting {_IN_TURN} LIMIT ?", limit)
 
 
 def open_jobs(db: Db) -> list[Handoff]:
-    """In the order in which they are given."""
-    return select(db, f"waiting AND {IS_JOB} ORDER BY stale, rank, date, seq, key")
+    return select(db, f"waiting AND {IS_JOB} {_IN_TURN}")
 
 
-def done_jobs(db: Db, limit: int) -> list[Handoff]:
-    """The latest to be finished first."""
+def done_jobs(db: Db, limit: int) -> tuple[int, list[Handoff]]:
+    """How many there are, and the latest to be finished."""
     order = "ORDER BY coalesce(json_extract(data, '$.ending[4]'), date) DESC, seq DESC, key"
-    return by_keys(db, column(db, f"SELECT key {_DONE_JOBS} {order} LIMIT ?", limit))
-
-
-def done_job_count(db: Db) -> int:
-    return int(column(db, f"SELECT count(*) {_DONE_JOBS}")[0])
+    keys = column(db, f"SELECT key {_DONE_JOBS} {order} LIMIT ?", limit)
+    return column(db, f"SELECT count(*) {_DONE_JOBS}")[0], by_keys(db, keys)
 
 
 def review_of_task(db: Db, task_id: str) -> Handoff | None:
     """The latest request for one."""
     keys = "SELECT key FROM handoffs INDEXED BY reviews WHERE json_extract(data, '$.review_task') = ?"
-    return next(
-        iter(select(db, f"key IN ({keys}) AND +status != 'superseded' {NEWEST_FIRST} LIMIT 1", task_id)), None
-    )
+    found = select(db, f"key IN ({keys}) AND +status != 'superseded' {NEWEST_FIRST} LIMIT 1", task_id)
+    return found[0] if found else None
 
 
 def waiting_count(db: Db) -> int:
@@ -133,29 +120,23 @@ def waiting_addresses(db: Db) -> list[str]:
 
 
 def waiting_keys(db: Db, addresses: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
-    """The waiting handoffs in three lists: for these addresses, other stale ones, and the rest but for jobs.
-
-    Each is sorted by priority, then age.
-    """
-    sql = f"SELECT handoff FROM routes WHERE state IN ('open', 'taken') AND +recipient {AMONG}"
-    theirs = set(column(db, sql, json.dumps(addresses)))
-    rows = db.execute(
-        "SELECT key, stale FROM handoffs WHERE waiting ORDER BY stale, rank, date, seq, key"
-    ).fetchall()
-    jobs = set(column(db, f"SELECT key FROM handoffs WHERE waiting AND {IS_JOB}"))
+    """Those that wait, in three lists: for these addresses, other stale ones, and the rest but for jobs."""
+    theirs = set(column(db, _WAITING_AT, json.dumps(addresses)))
+    rows = db.execute(f"SELECT key, stale FROM handoffs WHERE waiting {_IN_TURN}").fetchall()
+    left_out = theirs.union(column(db, f"SELECT key FROM handoffs WHERE waiting AND {IS_JOB}"))
     return (
         [key for key, _ in rows if key in theirs],
         [key for key, stale in rows if stale and key not in theirs],
-        [key for key, stale in rows if not stale and key not in theirs and key not in jobs],
+        [key for key, stale in rows if not stale and key not in left_out],
     )
 
 
 def waiting_at(db: Db, addresses: Sequence[str]) -> Iterator[Handoff]:
-    """Those that wait at any of these addresses, in the order of `waiting`, read one by one."""
-    sql = f"""SELECT key FROM handoffs WHERE key IN
-        (SELECT handoff FROM routes WHERE state IN ('open', 'taken') AND +recipient {AMONG})
-        ORDER BY stale, rank, date, seq, key"""
-    return (h for key in column(db, sql, json.dumps(addresses)) for h in select(db, "key = ?", key))
+    """Those that wait at any of these addresses, in their turn. Each is read only when it is asked for."""
+    keys = column(
+        db, f"SELECT key FROM handoffs WHERE key IN ({_WAITING_AT}) {_IN_TURN}", json.dumps(addresses)
+    )
+    return (handoff for key in keys for handoff in select(db, "key = ?", key))
 
 
 def editable(db: Db, most: int) -> list[Handoff]:
