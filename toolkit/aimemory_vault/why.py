@@ -212,16 +212,14 @@ def _reasons(
     began = {account.whole: account.commit.at for account in reversed(accounts)}
     began |= {change.work.whole: change.began_at for change in reversed(changes)}
     logged = events.by_ids(db, (whole.key for whole in began if not whole.turn))
-    newest_first = sorted(
-        began, key=lambda w: (began[w][:16], w.turn or logged[w.key].seq, w.key), reverse=True
-    )
-    reasons = []
-    for whole in newest_first[:limit]:
-        reason, recorded = (
-            _of_turn(db, whole.key, whole.turn) if whole.turn else _of_task(db, logged[whole.key])
-        )
-        its_changes = [change for change in changes if change.work.whole == whole]
-        its_accounts = [account for account in accounts if account.whole == whole]
+    order = {w: (at[:16], w.turn or logged[w.key].seq, w.key) for w, at in began.items()}
+    changes_of, reasons = defaultdict(list), []
+    for change in changes:
+        changes_of[change.work.whole].append(change)
+    for whole in sorted(order, key=order.__getitem__, reverse=True)[:limit]:
+        key, turn, _ = whole
+        reason, recorded = _of_turn(db, key, turn) if turn else _of_task(db, logged[key])
+        its_changes, its_accounts = changes_of[whole], [a for a in accounts if a.whole == whole]
         reason.commits = [commit_view(account.commit, likely=bool(account.path)) for account in its_accounts]
         lines = [_change_words(db, change) for change in its_changes]
         lines += [_commit_words(account, recorded) for account in its_accounts]
@@ -236,9 +234,8 @@ def _reasons(
 def _of_task(db: Db, start: Event) -> tuple[Reason, list[str]]:
     """With the commits that it recorded."""
     if not (task := tasks.by_id(db, start.id)):
-        return Reason(
-            "event", start.id, start.agent, start.stamp, start.summary, events.event_path(start)
-        ), []
+        note = events.event_path(start)
+        return Reason("event", start.id, start.agent, start.stamp, start.summary, note), []
     prompt, context = tasks.prompt_of(db, task), tasks.context_of(db, task) or TaskContext()
     reason = Reason("task", task.id, task.agent, task.started_at, task.title, tasks.task_path(task))
     reason.branch, reason.session = start.branch or context.branch, context.session

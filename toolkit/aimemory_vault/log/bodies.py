@@ -280,9 +280,5 @@ def _plain(text: str) -> str:
     """Without what a terminal, a web page or an editor adds unseen: colours, no-break and trailing spaces."""
     if "\x1b" in text:
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
-    text = text.replace("\xa0", " ")
-    return (
-        "\n".join(map(str.rstrip, text.split("\n")))
-        if " \n" in text or "\t\n" in text
-        else text.rstrip(" \t")
-    )
+    text = text.replace("\xa0", " ").rstrip(" \t")
+    return "\n".join(map(str.rstrip, text.split("\n"))) if " \n" in text or "\t\n" in text else text

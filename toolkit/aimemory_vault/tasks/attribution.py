@@ -15,19 +15,10 @@ from aimemory_vault.base.state import LOCAL, TASKS
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.bodies import UNCERTAIN, TaskContext
+from aimemory_vault.tasks import changes
 from aimemory_vault.tasks import tables as tasks
-from aimemory_vault.tasks.changes import (
-    GitFailed,
-    StartingPoint,
-    changed_since,
-    changes,
-    commits_since,
-    modified_at,
-    point_by_the_clock,
-    read_point,
-    take_point,
-)
-from aimemory_vault.tasks.tables import Task
+from aimemory_vault.tasks.changes import GitFailed, StartingPoint, modified_at
+from aimemory_vault.tasks.tables import UNWRITTEN, Task
 
 _AT_WORK = datetime.timedelta(days=1)  # an open task that is quiet for longer changes no files
 _MOST_RIVALS = 5  # each costs a look at git
@@ -36,7 +27,7 @@ _MOST_COMMITS = 30
 
 def began_here(db: Db, vault: Vault, task: Task, own: TaskContext) -> bool:
     """Whether it is a task of this worktree. One that does not say goes by the log that holds it."""
-    if context := tasks.context_of(db, task):
+    if context := own if task.seq == UNWRITTEN else tasks.context_of(db, task):
         return context.worktree == own.worktree
     origin, checkout = events.origin_of(db, task.id), checkout_at(str(vault.root))
     return not origin.branch or not checkout or origin.worktree == checkout.top
@@ -48,8 +39,7 @@ def unlogged_changes(
     """The certain and the uncertain ones, each path as created, modified or deleted."""
     overlapping = [*tasks.active_since(db, ago(_AT_WORK)), *tasks.ended_since(db, task)]
     elsewhere = {other.id for other in overlapping if not began_here(db, vault, other, own)}
-    # A start that is logged together with its end is not in the cache.
-    session = own.session if task.seq > events.total(db) else tasks.session_of(db, task)
+    session = own.session if task.seq == UNWRITTEN else tasks.session_of(db, task)
     rivals = [
         other
         for other in overlapping
@@ -80,19 +70,19 @@ def unlogged_changes(
 def commits_during(vault: Vault, task: Task) -> list[str]:
     """The latest few, oldest first."""
     point = _starting_point(vault, task)
-    commits = commits_since(vault.project, point) if point else []
+    commits = changes.commits_since(vault.project, point) if point else []
     return [commit.short_id for commit in commits[-_MOST_COMMITS:]]
 
 
 def uncommitted(vault: Vault, since: str | None) -> dict[str, str]:
-    return _outside_the_vault(vault, changes(vault.project, since))
+    return _outside_the_vault(vault, changes.changes(vault.project, since))
 
 
 def note_starting_point(vault: Vault, task_id: str) -> None:
     """What was already changed when the task began, so that its end does not claim that."""
     if git_folder(vault.project):
         with suppress(GitFailed, OSError):  # the task has begun, and its end can go by the clock
-            save_starting_point(vault, task_id, take_point(vault.project))
+            save_starting_point(vault, task_id, changes.take_point(vault.project))
 
 
 def save_starting_point(vault: Vault, task_id: str, point: StartingPoint) -> None:
@@ -106,7 +96,7 @@ def forget_starting_point(vault: Vault, task_id: str) -> None:
 
 def _changed_during(vault: Vault, task: Task) -> dict[str, str]:
     point = _starting_point(vault, task)
-    return _outside_the_vault(vault, changed_since(vault.project, point).files) if point else {}
+    return _outside_the_vault(vault, changes.changed_since(vault.project, point).files) if point else {}
 
 
 def _starting_point(vault: Vault, task: Task) -> StartingPoint | None:
@@ -114,8 +104,8 @@ def _starting_point(vault: Vault, task: Task) -> StartingPoint | None:
     if not git_folder(vault.project):
         return None
     began = datetime.datetime.fromisoformat(task.started_at).timestamp() if task.started_at else 0
-    saved = read_point(read_private(str(_point_path(vault, task.id))), began)
-    return saved or (point_by_the_clock(vault.project, began) if began else None)
+    saved = changes.read_point(read_private(str(_point_path(vault, task.id))), began)
+    return saved or (changes.point_by_the_clock(vault.project, began) if began else None)
 
 
 def _outside_the_vault(vault: Vault, files: dict[str, str]) -> dict[str, str]:

@@ -14,7 +14,6 @@ from aimemory_vault.base.problems import Failure, Problem, warn
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.handoffs.inbox import Inbox
-from aimemory_vault.handoffs.model import Handoff
 from aimemory_vault.handoffs.reading import HandoffView, handoff_view
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.appending import Batch, log_event, log_events, logged_together
@@ -30,16 +29,12 @@ from aimemory_vault.log.bodies import (
 from aimemory_vault.log.files import log_for
 from aimemory_vault.log.format import compose_event, ids_in, read_log
 from aimemory_vault.project import Project
+from aimemory_vault.tasks import attribution
 from aimemory_vault.tasks import tables as tasks
-from aimemory_vault.tasks.attribution import (
-    began_here,
-    commits_during,
-    forget_starting_point,
-    unlogged_changes,
-)
+from aimemory_vault.tasks.attribution import began_here, forget_starting_point
 from aimemory_vault.tasks.changes import GitFailed
 from aimemory_vault.tasks.logging import Candidate, begin_late, current_context, task_to_end, with_status
-from aimemory_vault.tasks.tables import StuckView, Task, TaskView
+from aimemory_vault.tasks.tables import StuckView, Task, TaskView, stuck_view, task_view
 
 _MOST_FILES = 500
 _MOST_SYNCED = 500  # each has two notes to write
@@ -73,31 +68,21 @@ def end_task(
 ) -> Ended:
     """`is_own` tells the files that the agent can have changed, where hooks have watched it."""
     agent, own, body = project.author, current_context(project), with_status(status, summary)
-    ended = Ended(None, None, status.strip().lower())
     with logged_together(project) as batch, project.reading() as db:
+        ended = Ended(None, None, status.strip().lower(), unclosed=_unclosed(db, agent))
         candidates = [] if task_id else _candidates(db, project.vault, agent, own)
-        task = (
-            _open_task(db, batch, task_id)
-            if task_id
-            else tasks.by_id(db, task_to_end(candidates, own.session))
-        )
-        finishes = ""
+        task_id = task_id or task_to_end(candidates, own.session)
+        task, finishes = _open_task(db, batch, task_id) if task_id else None, ""
         if task:
             ended.task, ended.task_id = task.title, _lasting_ids(db, project, [task.id])[0]
             if ended.status == "complete" and (attempt := tasks.stuck_attempt_at(db, task)):
                 finishes = f"{FINISHES}{attempt}\n"
-            if batch.events or began_here(db, project.vault, task, own):
-                _add_changes(db, project.vault, task, own, is_own, ended)
-            else:
-                message = "the task began in another worktree, so no files or commits are logged for it"
-                hint = "end a task where it began, or log its files there"
-                warn(Problem("task_of_another_worktree", message, hint))
+            _find_changes(db, project.vault, task, own, is_own, ended)
         elif candidates:
             ended.task_id = begin_late(project, summary)
         else:
             hint = "the end is logged; begin with `start --task`"
             warn(Problem("no_open_task", f"{agent} has no open task", hint))
-        ended.unclosed = list(map(handoff_view, _unclosed(db, agent)))
         naming = task_id_line(ended.task_id) if ended.task_id else ""
         for files, remark in ((ended.files, ""), (ended.uncertain_files, f" ({UNCERTAIN})")):
             for action in ("created", "modified", "deleted"):
@@ -116,9 +101,7 @@ def dismiss_tasks(project: Project, ids: Sequence[str], before: str | None = Non
     with project.reading() as db:
         still_open = [t for t in tasks.open_tasks(db) if t.id in named or tasks.last_activity(db, t) < day]
         stuck = [w for w in tasks.work_of(db, tasks.stuck_ends(db)) if w.id in named or w.end.stamp < day]
-        found = Dismissed(
-            [tasks.task_view(db, t) for t in still_open], [tasks.stuck_view(db, w) for w in stuck]
-        )
+        found = Dismissed([task_view(db, t) for t in still_open], [stuck_view(db, w) for w in stuck])
         titles = {task.id: task.title for task in still_open} | {w.id: w.title or w.reason for w in stuck}
         lasting_ids = _lasting_ids(db, project, list(titles))
     if unknown := named - titles.keys():
@@ -163,9 +146,7 @@ def _open_task(db: Db, batch: Batch, task_id: str) -> Task:
     """Its start may be logged together with this end."""
     for start in read_log("".join(batch.events).encode(), batch.log).events:
         if start.id == task_id:
-            return Task(
-                start.id, events.total(db) + 1, start.header.agent, task_title(start.body), start.stamp
-            )
+            return Task(task_id, tasks.UNWRITTEN, start.header.agent, task_title(start.body), start.stamp)
     task = tasks.by_id(db, task_id.strip())
     if not task or not tasks.can_be_ended(db, task):
         raise _no_such_task(task_id)
@@ -184,33 +165,33 @@ def _candidates(db: Db, vault: Vault, agent: str, own: TaskContext) -> list[Cand
     ]
 
 
-def _add_changes(
+def _find_changes(
     db: Db, vault: Vault, task: Task, own: TaskContext, is_own: Callable[[str], bool], ended: Ended
 ) -> None:
+    if not began_here(db, vault, task, own):
+        message = "the task began in another worktree, so no files or commits are logged for it"
+        warn(
+            Problem("task_of_another_worktree", message, "end a task where it began, or log its files there")
+        )
+        return
     try:
-        certain, uncertain = unlogged_changes(db, vault, task, own, is_own)
+        certain, uncertain = attribution.unlogged_changes(db, vault, task, own, is_own)
         ended.files = dict(islice(certain.items(), _MOST_FILES))
         ended.uncertain_files = dict(islice(uncertain.items(), _MOST_FILES - len(ended.files)))
         if (count := len(certain) + len(uncertain)) > _MOST_FILES:
-            warn(
-                Problem(
-                    "many_files", f"{count:,} files changed, and {_MOST_FILES} are logged", "check .gitignore"
-                )
-            )
-        ended.commits = commits_during(vault, task)
+            message = f"{count:,} files changed, and {_MOST_FILES} are logged"
+            warn(Problem("many_files", message, "check .gitignore"))
+        ended.commits = attribution.commits_during(vault, task)
     except GitFailed as failure:
         warn(failure.problem)
 
 
-def _unclosed(db: Db, agent: str) -> list[Handoff]:
-    inbox = Inbox(db, roster := events.roster_of(db), agent)
-    return [
-        handoff
-        for handoff in handoffs.taken_up(db)
-        if (handoff.waiting or handoff.status == "answered")
-        and inbox.is_pending(handoff)
-        and any(
-            step.role == "received" and step.agent and roster.reaches(step.agent, agent)
-            for step in handoff.steps
-        )
-    ]
+def _unclosed(db: Db, agent: str) -> list[HandoffView]:
+    roster, found = events.roster_of(db), []
+    inbox = Inbox(db, roster, agent)
+    for handoff in handoffs.taken_up(db):
+        receivers = (step.agent for step in handoff.steps if step.role == "received" and step.agent)
+        is_pending = (handoff.waiting or handoff.status == "answered") and inbox.is_pending(handoff)
+        if is_pending and any(roster.reaches(receiver, agent) for receiver in receivers):
+            found.append(handoff_view(handoff))
+    return found

@@ -141,9 +141,8 @@ def _task_to_name(project: Project, ending: str | None) -> str | None:
     own, candidates = current_context(project), []
     for start in starts:
         began = read_context(start.body) or TaskContext(worktree=own.worktree)
-        candidates.append(
-            Candidate(start.id, task_title(start.body), began.session, began.worktree == own.worktree)
-        )
+        is_here = began.worktree == own.worktree
+        candidates.append(Candidate(start.id, task_title(start.body), began.session, is_here))
     if ending is not None:
         return task_to_end(candidates, own.session) or begin_late(project, read_outcome(ending)[1])
     meant = _best_fitting(candidates, own.session)[0].id

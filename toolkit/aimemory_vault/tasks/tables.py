@@ -24,6 +24,8 @@ from aimemory_vault.log.bodies import (
 from aimemory_vault.log.format import Event
 from aimemory_vault.log.tables import event_path, find_agent
 
+UNWRITTEN = 2**62  # the `seq` of a task whose start is logged together with its end
+
 _IN_PROJECT = "path NOT LIKE 'AIMemory/%'"
 _FILES_OF_TASK = "SELECT path FROM touches WHERE seq IN (SELECT seq FROM events WHERE task = ?) GROUP BY path"
 # What an agent logs as it arrives falls under its open task, but is no work on it.
