@@ -8,9 +8,10 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
-from typing import Annotated, Any, BinaryIO, NamedTuple, NoReturn, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, NamedTuple, NoReturn, TextIO
 
 import typer
 from typer import Option
@@ -37,6 +38,9 @@ from aimemory_vault.log.agents import USER
 from aimemory_vault.log.format import checked_agent
 from aimemory_vault.project import Project
 
+if TYPE_CHECKING:
+    from aimemory_vault.base.database import Db
+
 VaultOption = Annotated[
     str | None, Option("--vault", metavar="PATH", help="The project or its vault. Default: the nearest.")
 ]
@@ -46,7 +50,6 @@ AgentOption = Annotated[
 ]
 DryRunOption = Annotated[bool, Option("--dry-run", help="Show what would change, and change nothing.")]
 YesOption = Annotated[bool, Option("--yes", "-y", help="Take the answer to be yes.")]
-_JsonOption = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 # The filters of listings and searches.
 By = Annotated[str | None, Option("--by", metavar="ID", help="Only this author, label or alias.")]
@@ -63,11 +66,11 @@ _COMMON_OPTIONS = {
     AGENT: (AgentOption, None),
     DRY_RUN: (DryRunOption, False),
     "vault": (VaultOption, None),
-    "as_json": (_JsonOption, False),
+    "as_json": (Annotated[bool, Option("--json", help="Print one JSON object.")], False),
 }
 
 _WARNINGS_SHOWN_PER_KIND = 3
-_PATIENCE_SECONDS = 2
+_PATIENCE_SECONDS = 1
 
 # No option looks like `- a point`, `-5` or `--force fails`.
 _DASHED_TEXT = regex(r"-\w?\s|--[\w-]*\s|-\d|->|---")
@@ -84,6 +87,9 @@ class Reply(NamedTuple):
     once_said: Sequence[Callable[[], None]] = ()  # done only when the output is out
 
 
+Command = Callable[..., Reply]
+
+
 def new_app(help_text: str | None = None) -> typer.Typer:
     # Help is plain text, since agents read it more often than people do.
     return typer.Typer(help=help_text, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -94,15 +100,13 @@ def new_group(app: typer.Typer, name: str, help_text: str) -> typer.Typer:
     return group
 
 
-def command(
-    app: typer.Typer, name: str, *options: str
-) -> Callable[[Callable[..., Reply]], Callable[..., Reply]]:
+def command(app: typer.Typer, name: str, *options: str) -> Callable[[Command], Command]:
     """Register a function that returns a Reply; it gains --json, and its failures are reported.
 
     One that takes a `project` also gains --vault, and AGENT and DRY_RUN if they are among the `options`.
     """
 
-    def register(function: Callable[..., Reply]) -> Callable[..., Reply]:
+    def register(function: Command) -> Command:
         own = dict(inspect.signature(function).parameters)
         takes_project = bool(own.pop("project", None))
 
@@ -124,10 +128,7 @@ def command(
 
 
 def program_of(commands: Mapping[str, str], groups: Mapping[str, Iterable[str]]) -> typer.Typer:
-    """These commands, each from the module named; --help lists `groups`.
-
-    Typer builds all that it is given.
-    """
+    """Only these commands, each from its module, since typer builds all that it is given."""
 
     class Program(TyperGroup):
         def format_commands(self, ctx: Any, formatter: Any) -> None:
@@ -153,20 +154,28 @@ def run(app: typer.Typer, program: str, arguments: Sequence[str]) -> NoReturn:
     gc.set_threshold(50_000)  # a large log is millions of objects with no cycles among them
     prepare_output()
     try:
-        code = app(list(arguments), program, standalone_mode=False)
+        code = _exit_code(app, program, arguments)
         sys.stdout.flush()
+    except OSError as error:
+        code = 1
+        if not is_reader_gone(error):
+            cause = f"{error.filename or 'the output'} could not be written ({error.strerror})"
+            with suppress(OSError):
+                say(f"error: {cause}; whatever the command has changed stays so", sys.stderr)
+        for stream in (sys.stdout, sys.stderr):  # or Python would try to write the rest again at exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(code)
+
+
+def _exit_code(app: typer.Typer, program: str, arguments: Sequence[str]) -> Any:
+    try:
+        return app(list(arguments), program, standalone_mode=False)
     except typer.Abort:
-        code = 130
+        return 130
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         hint = f"see `{context.command_path if context else program} --help`"
-        code = _fail(WrongUsage("usage", error.format_message().rstrip("."), hint), [], "--json" in arguments)
-    except OSError as error:
-        if not is_reader_gone(error):
-            raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        code = 1
-    sys.exit(code)
+        return _fail(WrongUsage("usage", error.format_message().rstrip("."), hint), [], "--json" in arguments)
 
 
 def at_terminal() -> bool:
@@ -227,7 +236,8 @@ def _common_option(name: str) -> inspect.Parameter:
 
 def _in_project(act: Callable[[Project], Reply], given: dict[str, Any]) -> Reply:
     agent = named_agent(given[AGENT]) if AGENT in given else None
-    project = Project(find_vault(given["vault"]), agent, given.get(DRY_RUN, False))
+    opening = _WatchedProject if is_terminal(sys.stderr) else Project
+    project = opening(find_vault(given["vault"]), agent, given.get(DRY_RUN, False))
     if is_terminal(sys.stdin) or is_terminal(sys.stderr):
         project.default_author = USER
     if is_terminal(sys.stderr):
@@ -235,8 +245,25 @@ def _in_project(act: Callable[[Project], Reply], given: dict[str, Any]) -> Reply
     return carry_out(project, lambda: act(project))._replace(once_said=project.once_said)
 
 
+class _WatchedProject(Project):
+    """Any command may be the first to read a large vault, and a person at a terminal is told."""
+
+    @contextmanager
+    def reading(self, own_files: bool = False) -> Iterator["Db"]:
+        from threading import Timer
+
+        timer = Timer(_PATIENCE_SECONDS, say, ("Reading the vault…", sys.stderr))
+        timer.start()
+        try:
+            with super().reading(own_files) as db:
+                timer.cancel()
+                yield db
+        finally:
+            timer.cancel()
+
+
 def _sign_of_life() -> Callable[[int, int], None]:
-    """Any command may be the first to index a large vault, or to write its notes."""
+    """It may also be the first to index it for search, or to write its notes."""
     due = 0.0
 
     def report(done: int, total: int) -> None:
@@ -245,7 +272,7 @@ def _sign_of_life() -> Callable[[int, int], None]:
         if due and now >= due:
             say(f"Writing notes: {done:,} of {total:,}" if total else "Indexing for search…", sys.stderr)
         if now >= due:
-            due = now + _PATIENCE_SECONDS
+            due = now + 2 * _PATIENCE_SECONDS
 
     return report
 
@@ -325,9 +352,8 @@ def _show_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-def _program_options(
-    version: Annotated[
-        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+_VERSION = Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+
+
+def _program_options(version: Annotated[bool, _VERSION] = False) -> None:
     pass

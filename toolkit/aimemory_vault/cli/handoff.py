@@ -106,16 +106,8 @@ def send(
 
     Example: aimemory handoff send --to gpt-5-codex --type QUESTION --title "Token rotation" "Is it safe?"
     """
-    message = HandoffInput(
-        text_from(text),
-        to or (),
-        title=title,
-        actions=action or (),
-        type=kind,
-        priority=priority,
-        reply_by=reply_by,
-        needs=needs,
-        after=", ".join(after or ()),
+    message = _message(
+        text, to, title, action, after, type=kind, priority=priority, reply_by=reply_by, needs=needs
     )
     return _sent(send_handoff(project, message, topic), project.dry_run)
 
@@ -155,15 +147,7 @@ def reply(
 
     Example: aimemory handoff reply token-rotation "The refresh path has a race." --agent gpt-5-codex
     """
-    message = HandoffInput(
-        text_from(text),
-        to or (),
-        title=title,
-        actions=action or (),
-        type=kind,
-        priority=priority,
-        verdict=verdict,
-    )
+    message = _message(text, to, title, action, type=kind, priority=priority, verdict=verdict)
     return _sent(reply_to_handoff(project, name, message), project.dry_run)
 
 
@@ -184,16 +168,7 @@ def amend(
 
     Example: aimemory handoff amend token-rotation "Also check logout." --priority HIGH
     """
-    message = HandoffInput(
-        text_from(text),
-        to or (),
-        title=title,
-        actions=action or (),
-        priority=priority,
-        reply_by=reply_by,
-        needs=needs,
-        after=", ".join(after or ()),
-    )
+    message = _message(text, to, title, action, after, priority=priority, reply_by=reply_by, needs=needs)
     return _sent(amend_handoff(project, name, message), project.dry_run)
 
 
@@ -217,8 +192,15 @@ def close(
     names = names or []
     if len(names) > 1 and " " in names[-1] and not result:
         *names, result = names
-    done = close_handoffs(project, names, result, untracked_before)
-    return _settled(done, project.dry_run)
+    return _settled(close_handoffs(project, names, result, untracked_before), project.dry_run)
+
+
+def _message(
+    text: Body, to: To, title: Title, actions: Actions, after: After = None, **header: str | None
+) -> HandoffInput:
+    return HandoffInput(
+        text_from(text), to or (), title, actions or (), after=", ".join(after or ()), **header
+    )
 
 
 def _sent(sent: Sent, dry_run: bool) -> Reply:
@@ -232,7 +214,5 @@ def _sent(sent: Sent, dry_run: bool) -> Reply:
 
 
 def _settled(settled: Settled, dry_run: bool, more: Sequence[str] = ()) -> Reply:
-    verb = "Would log" if dry_run else "Logged"
-    return Reply(
-        settled, [f"{verb} {counted(settled.logged, 'event')}.", *handoff_lines(settled.handoffs), *more]
-    )
+    logged = f"{'Would log' if dry_run else 'Logged'} {counted(settled.logged, 'event')}."
+    return Reply(settled, [logged, *handoff_lines(settled.handoffs), *more])

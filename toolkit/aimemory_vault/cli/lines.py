@@ -38,17 +38,10 @@ def on_branch(record: "Located") -> str:
 
 
 def handoff_lines(handoffs: Iterable["HandoffView"], indent: str = "  ") -> list[str]:
-    rows = (
-        (
-            handoff.topic,
-            f"{handoff.sender or '?'} → {', '.join(handoff.recipients) or '?'}",
-            handoff.priority or "",
-            spoken(handoff.date),
-            _status(handoff),
-            on_branch(handoff),
-        )
-        for handoff in handoffs
-    )
+    rows = []
+    for one in handoffs:
+        parties = f"{one.sender or '?'} → {', '.join(one.recipients) or '?'}"
+        rows.append((one.topic, parties, one.priority or "", spoken(one.date), _status(one), on_branch(one)))
     return columns(rows, indent)
 
 
@@ -56,21 +49,13 @@ def background_lines(background: "Background | None") -> list[str]:
     lines = []
     if background and background.after:
         rows = (
-            (
-                job.topic,
-                job.agent or "-",
-                f"on {job.branch}" if job.branch else "on no known branch",
-                job.result,
-            )
-            for job in background.after
+            (j.topic, j.agent or "-", f"on {j.branch or 'no known branch'}", j.result)
+            for j in background.after
         )
         lines += ["", "It comes after these, whose work your branch may lack:", *columns(rows)]
     if background and background.earlier_attempt:
-        lines += [
-            "",
-            "An earlier attempt:",
-            *(f"> {line}".rstrip() for line in background.earlier_attempt.splitlines()),
-        ]
+        quoted = (f"> {line}".rstrip() for line in background.earlier_attempt.splitlines())
+        lines += ["", "An earlier attempt:", *quoted]
     return lines
 
 
@@ -87,13 +72,7 @@ def _width(text: str) -> int:
 
 
 def _status(handoff: "HandoffView") -> str:
-    parts = [handoff.status]
-    if handoff.stale:
-        parts.append("stale")
-    if handoff.waits_on:
-        parts.append(f"waits on {', '.join(handoff.waits_on)}")
-    if handoff.overdue:
-        parts.append(f"due {handoff.reply_by}")
-    if handoff.verdict:
-        parts.append(f"verdict: {handoff.verdict}")
-    return ", ".join(parts)
+    parts = [handoff.status, *["stale"] * handoff.stale]
+    parts += [f"waits on {', '.join(handoff.waits_on)}"] * bool(handoff.waits_on)
+    parts += [f"due {handoff.reply_by}"] * handoff.overdue
+    return ", ".join(parts + [f"verdict: {handoff.verdict}"] * bool(handoff.verdict))

@@ -3,6 +3,8 @@
 A hook runs after each of an agent's tools, so it is dispatched before typer is loaded.
 """
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterable
 
@@ -59,7 +61,9 @@ COMMANDS = {name: module for group in (*GROUPS.values(), UNLISTED) for name, mod
 
 
 def main() -> None:
-    _spare_the_collector()
+    # The garbage collector's passes at import and at exit would take a sixth of a quick command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from aimemory_vault.hook import run_hook
@@ -76,15 +80,6 @@ def build_app(commands: Iterable[str] = COMMANDS) -> "typer.Typer":
     from aimemory_vault.cli.frame import program_of
 
     return program_of({name: COMMANDS[name] for name in commands}, GROUPS)
-
-
-def _spare_the_collector() -> None:
-    """Run the garbage collector less: its passes at import and at exit take a sixth of a quick command."""
-    import atexit
-    import gc
-
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
 
 
 def _command_first(arguments: list[str]) -> list[str]:

@@ -57,16 +57,7 @@ def add(
     Example: aimemory memory add "Prices" "Prices are whole cents." --evidence src/schema.sql
     """
     new = NewEntry(
-        title,
-        text,
-        scope=scope,
-        category=category,
-        expires=expires,
-        source=source,
-        evidence=evidence or (),
-        supersedes=supersedes,
-        contradicts=contradicts,
-        allow_personal=allow_personal,
+        title, text, scope, category, expires, source, evidence or (), supersedes, contradicts, allow_personal
     )
     return _changed(add_memory(project, new))
 

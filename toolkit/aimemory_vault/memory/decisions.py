@@ -19,7 +19,7 @@ from aimemory_vault.handoffs.model import Handoff
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.bodies import SUPERSEDING_TYPES, read_notes_before, supersedes_line
 from aimemory_vault.log.format import Event
-from aimemory_vault.log.listing import Filters, Selection, selection_of
+from aimemory_vault.log.listing import Filters, selection_of
 from aimemory_vault.log.tables import event_path
 from aimemory_vault.log.zones import Zones
 from aimemory_vault.memory import tables as memories
@@ -36,24 +36,8 @@ _WHERE = "`aimemory decisions` and `aimemory memory list` show the ids"
 _HOW_TO_RETIRE = "set its status to superseded in its own file"
 _ALIKE = 0.6  # the share of their words that two decisions have in common
 _MOST_COMPARED = 1000
-_FILLERS = {
-    "a",
-    "an",
-    "and",
-    "are",
-    "as",
-    "be",
-    "for",
-    "in",
-    "is",
-    "it",
-    "of",
-    "on",
-    "the",
-    "to",
-    "use",
-    "we",
-}
+_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"  # Han and kana are counted one by one
+_FILLERS = set(re.findall(_WORD, "a an and are as be for in is it of on the to use we"))
 
 
 class Decision(NamedTuple):
@@ -72,7 +56,7 @@ class DecisionView(Located):
     text: str
     agent: str | None
     date: str | None
-    status: str  # standing, superseded or corrected, or what a record says instead, such as proposed
+    status: str
     stated_status: str | None  # of a record, such as accepted
     superseded_by: str | None  # an event's id, or a record's file
     note: str
@@ -91,8 +75,11 @@ def list_decisions(
     if limit < 0:
         raise WrongUsage("bad_limit", f"the limit cannot be {limit}", "use 0 for all")
     with project.reading() as db:
-        selection = selection_of(db, project.vault, filters)
-        found = [d for d in newest(db, standing_only=standing_only) if _fits(d, selection)]
+        wanted = selection_of(db, project.vault, filters)
+        found = [
+            d for d in newest(db, None, standing_only) if wanted.authors is None or d.agent in wanted.authors
+        ]
+        found = [d for d in found if (wanted.since or "") <= d.stamp[:10] <= (wanted.until or d.stamp)]
         return Decisions(len(found), [_view(db, decision) for decision in found[: limit or None]])
 
 
@@ -130,22 +117,18 @@ def _likeness(text: str, other: Decision) -> float:
 
 
 def _wordings(text: str) -> list[set[str]]:
-    """Its words, with and without its reason. Han and kana are counted one by one."""
+    """Its words, with and without its reason."""
     whole = text[:1000].casefold()
-    return [
-        set(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", words)) - _FILLERS
-        for words in {whole, re.split(r" (?:because|since|so that) |[;.] ", whole)[0]}
-    ]
+    forms = {whole, re.split(r" (?:because|since|so that) |[;.] ", whole)[0]}
+    return [set(re.findall(_WORD, form)) - _FILLERS for form in forms]
 
 
 def newest(db: Db, limit: int | None = None, standing_only: bool = False) -> list[Decision]:
     condition = f"NOT {_IS_REPLACED} AND NOT {_IS_CORRECTED}" if standing_only else "1"
     others = [d for d in _others(db) if d.status == "standing" or not standing_only]
-    found = [*_stated(db, condition, limit=limit), *others]
-    zones = Zones.of(db)
-    return sorted(found, key=lambda d: zones.in_utc(d.stamp, getattr(d.record, "zone", "")), reverse=True)[
-        :limit
-    ]
+    found, zones = [*_stated(db, condition, limit=limit), *others], Zones.of(db)
+    found.sort(key=lambda d: zones.in_utc(d.stamp, getattr(d.record, "zone", "")), reverse=True)
+    return found[:limit]
 
 
 def count(db: Db) -> int:
@@ -177,15 +160,9 @@ def of_handoff(db: Db, handoff: Handoff) -> list[Decision]:
     if column(db, "SELECT 1 FROM decisions WHERE seq = ?", handoff.seq):
         return []
     sent = handoff.first_send.event if handoff.first_send else handoff.file
-    decision = Decision(
-        id=sent,
-        text=handoff.summary or handoff.title or handoff.topic,
-        agent=handoff.sender,
-        stamp=handoff.date or "",
-        record=handoff,
-        status="superseded" if handoff.status == "superseded" or successor_of(db, sent) else "standing",
-    )
-    return [decision]
+    text = handoff.summary or handoff.title or handoff.topic
+    status = "superseded" if handoff.status == "superseded" or successor_of(db, sent) else "standing"
+    return [Decision(sent, text, handoff.sender, handoff.date or "", handoff, status)]
 
 
 def of_entry(memory: MemoryStatus) -> list[Decision]:
@@ -193,15 +170,10 @@ def of_entry(memory: MemoryStatus) -> list[Decision]:
     entry = memory.entry
     if entry.category != "decision" or entry.source != MEMORY:
         return []
-    decision = Decision(
-        id=entry.id,
-        text=f"{entry.title}: {entry.content}",
-        agent=entry.agent,
-        stamp=entry.date or "",
-        record=entry,
-        status="standing" if memory.status == "active" else "superseded",
-    )
-    return [decision]
+    status = "standing" if memory.status == "active" else "superseded"
+    return [
+        Decision(entry.id, f"{entry.title}: {entry.content}", entry.agent, entry.date or "", entry, status)
+    ]
 
 
 def decision_path(decision: Decision) -> str:
@@ -214,9 +186,8 @@ def decision_path(decision: Decision) -> str:
 
 
 def replaced_among(db: Db, ids: Iterable[str]) -> list[str]:
-    return column(
-        db, f"SELECT DISTINCT target FROM supersessions WHERE target {AMONG}", json.dumps(list(ids))
-    )
+    sql = f"SELECT DISTINCT target FROM supersessions WHERE target {AMONG}"
+    return column(db, sql, json.dumps(list(ids)))
 
 
 def replaced_by(db: Db, event: Event) -> list[str]:
@@ -250,42 +221,30 @@ def _stated(db: Db, condition: str, *parameters: object, limit: int | None = Non
         ORDER BY seq DESC, place DESC LIMIT {limit or -1:d}"""
     found = ((text, status, Event._make(row)) for text, status, *row in db.execute(sql, parameters))
     return [
-        Decision(id=event.id, text=text, agent=event.agent, stamp=event.stamp, record=event, status=status)
-        for text, status, event in found
+        Decision(event.id, text, event.agent, event.stamp, event, status) for text, status, event in found
     ]
 
 
 def _others(db: Db) -> list[Decision]:
     """Those that no event states. Records are numbered, so of two with one date the later comes first."""
-    return [*_relayed(db), *_remembered(db), *map(_of_record, decision_records(db)[::-1])]
-
-
-def _of_record(page: Page) -> Decision:
-    status = "standing" if page.is_in_force else page.status
-    return Decision(page.file(), page.decision, agent=None, stamp=page.date, record=page, status=status)
-
-
-def _relayed(db: Db) -> list[Decision]:
-    return [decision for handoff in handoffs.relays(db) for decision in of_handoff(db, handoff)]
-
-
-def _remembered(db: Db) -> list[Decision]:
-    return [decision for memory in memories.statuses(db) for decision in of_entry(memory)]
-
-
-def _fits(decision: Decision, selection: Selection) -> bool:
-    date = decision.stamp[:10]
-    if selection.authors is not None and decision.agent not in selection.authors:
-        return False
-    return (selection.since or "") <= date <= (selection.until or date)
+    found = [decision for handoff in handoffs.relays(db) for decision in of_handoff(db, handoff)]
+    found += [decision for memory in memories.statuses(db) for decision in of_entry(memory)]
+    for page in reversed(decision_records(db)):
+        status = "standing" if page.is_in_force else page.status
+        found.append(Decision(page.file(), page.decision, None, page.date, page, status))
+    return found
 
 
 def _view(db: Db, decision: Decision) -> DecisionView:
     record, successor = decision.record, successor_of(db, decision.id)
-    later, stated_status = successor.id if successor else None, None
+    later, stated = successor.id if successor else None, None
     origin: Origin | None
     if isinstance(record, Page):
-        kind, origin, stated_status = "record", origins.origin_of(db, record.path, record.path), record.status
+        kind, origin, stated = (
+            "record",
+            origins.origin_of(db, record.path, record.path),
+            record.status or None,
+        )
         later = next((Page(path).file() for path in record.links.get("superseded_by", ())), None)
     elif isinstance(record, Handoff):
         kind, origin = "handoff", record.origin
@@ -293,14 +252,9 @@ def _view(db: Db, decision: Decision) -> DecisionView:
         kind, origin = "event", events.origin_of(db, record.id)
     else:
         kind, origin = "memory", origins.origin_of(db, record.id, record.source)
+    date, note = decision.stamp[:10] or None, decision_path(decision)
     return DecisionView.of(
-        decision,
-        origin,
-        kind=kind,
-        date=decision.stamp[:10] or None,
-        stated_status=stated_status or None,
-        superseded_by=later,
-        note=decision_path(decision),
+        decision, origin, kind=kind, date=date, stated_status=stated, superseded_by=later, note=note
     )
 
 
@@ -308,7 +262,7 @@ def _check(db: Db, target: str) -> None:
     if any(page.file().lower() == target for page in decision_records(db)):
         raise Failure("not_found", f"{target} is a decision record", _HOW_TO_RETIRE)
     if event := events.by_id(db, target):
-        is_relay = any(decision.id == target for decision in _relayed(db))
+        is_relay = any(decision.id == target for decision in _others(db))
         if not (event.type == "NOTE" or is_relay or of_events(db, [event])):
             raise Failure("not_a_decision", f"{target} is a {event.type} that states no decision", _WHERE)
     elif not any(entry.id == target and entry.source == MEMORY for entry in memories.entries(db)):

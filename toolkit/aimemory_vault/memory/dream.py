@@ -1,7 +1,6 @@
 """A dream: saving a snapshot of agent-memory.md, then making the file shorter without losing a fact."""
 
 import re
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from aimemory_vault.base.classes import dataclass
@@ -19,7 +18,7 @@ from aimemory_vault.base.sources import MEMORY, MEMORY_FILES, MEMORY_FOLDERS
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.log.appending import log_event, public
 from aimemory_vault.memory.editing import refuse_private, shown_title
-from aimemory_vault.memory.files import MemoryFile, MemoryFiles, edit_memory
+from aimemory_vault.memory.files import Adopted, MemoryFile, MemoryFiles, edit_memory
 from aimemory_vault.memory.format import (
     DREAM_TARGET_LINES,
     Entry,
@@ -34,12 +33,7 @@ from aimemory_vault.project import Project
 
 CONDENSED_BYTES = 1 * MB
 
-_GROUPS = {
-    "warning": "## Warnings",
-    "decision": "## Decisions",
-    "workflow": "## Workflows",
-    "fact": "## Facts",
-}
+_GROUPS = {name: f"## {name.capitalize()}s" for name in ("warning", "decision", "workflow", "fact")}
 
 
 @dataclass
@@ -53,73 +47,60 @@ class Dream:
     dry_run: bool
 
 
-def dream(project: Project, apply: Path | None = None, allow_personal: bool = False) -> Dream:
-    """`apply` is an agent's condensed version, which takes the file's place if it passes the checks."""
-    vault, agent, dry_run = project.vault, project.author, project.dry_run
-    apart = _files_apart(vault)
-    done = edit_memory(project, dreaming(project, vault, apply, allow_personal, apart))
-    if not dry_run:
-        _remove_folded(vault, apart)
-    if done.snapshot and not dry_run:
-        lines = [f"{MEMORY} went from {done.lines_before} to {done.lines_after} lines."]
-        lines += [f"Dropped as {reason}: {len(titles)}" for reason, titles in done.dropped.items()]
-        lines += ["Applied a condensed version."] * bool(apply) + [f"Snapshot: {done.snapshot}"]
-        log_event(project, "MEMORY_DREAMED", "\n".join(lines), agent=agent)
-    project.needs_sync = True
-    return done
-
-
-def dreaming(
-    project: Project,
-    vault: Vault,
-    apply: Path | None,
-    allow_personal: bool,
-    apart: Sequence[tuple[str, MemoryFile]] = (),
-) -> Callable[[MemoryFiles], Dream]:
-    """The edit, for the memory files in `vault`."""
-    day, dry_run = today(), project.dry_run
-    condensed = _read_condensed(apply) if apply else None
-
-    def edit(files: MemoryFiles) -> Dream:
-        live, before = files.live, list(files.live.lines)
-        files.adopt(
-            [(name, entry.id, file.lines_of(entry)) for name, file in apart for entry in file.entries]
-        )
-        dropped = {}
-        for reason in ("duplicate", "superseded", "expired"):
-            if outdated := _outdated(live.entries, reason, day):
-                dropped[reason] = list(map(shown_title, outdated))
-                files.retire(live, outdated, f"{reason} {day}")
-        if condensed is None:
-            _group(live)
-        else:
-            _check_condensed(live, condensed, allow_personal, project.settings)
-            live.lines = defused(condensed).rstrip().split("\n")
-        for file in files:
-            file.appended.clear()  # they are no new entries, and so not this clone's to keep
-        snapshot = None if live.lines == before else _snapshot(vault, day, live.saved or b"", dry_run)
-        after = len(live.lines)
-        over = max(0, after - DREAM_TARGET_LINES)
-        return Dream(snapshot, len(before), after, len(live.entries), dropped, over, dry_run)
-
-    return edit
-
-
-def _files_apart(vault: Vault) -> list[tuple[str, MemoryFile]]:
-    """Those that branches have added, each with the file in which its entries belong."""
-    return [
+def dream(project: Project, apply: Path | None, allow_personal: bool) -> Dream:
+    """The files that branches have added are folded in first."""
+    vault, agent = project.vault, project.author
+    apart = [
         (name, MemoryFile(vault, f"{folder}/{stem}.md"))
         for name, folder in MEMORY_FOLDERS.items()
         for stem in names_in(str(vault.root / folder), ".md")
     ]
+    added = [(name, entry.id, file.lines_of(entry)) for name, file in apart for entry in file.entries]
+    done = edit_memory(project, lambda files: dream_in(files, project, apply, allow_personal, added))
+    project.needs_sync = True
+    if not project.dry_run:
+        _remove_folded(vault, [file for _, file in apart])
+    if done.snapshot and not project.dry_run:
+        lines = [f"{MEMORY} went from {done.lines_before} to {done.lines_after} lines."]
+        lines += [f"Dropped as {reason}: {len(titles)}" for reason, titles in done.dropped.items()]
+        lines += ["Applied a condensed version."] * bool(apply) + [f"Snapshot: {done.snapshot}"]
+        log_event(project, "MEMORY_DREAMED", "\n".join(lines), agent=agent)
+    return done
 
 
-def _remove_folded(vault: Vault, apart: list[tuple[str, MemoryFile]]) -> None:
+def dream_in(
+    files: MemoryFiles, project: Project, apply: Path | None, allow_personal: bool, added: Adopted = ()
+) -> Dream:
+    """`apply` is an agent's condensed version, which takes the file's place if it passes the checks."""
+    live, before, day, dropped = files.live, list(files.live.lines), today(), {}
+    files.adopt(added)
+    for reason in ("duplicate", "superseded", "expired"):
+        if outdated := _outdated(live.entries, reason, day):
+            dropped[reason] = list(map(shown_title, outdated))
+            files.retire(live, outdated, f"{reason} {day}")
+    if apply:
+        condensed = _read_condensed(apply)
+        _check_condensed(live, condensed, allow_personal, project.settings)
+        live.lines = defused(condensed).rstrip().split("\n")
+    else:
+        _group(live)
+    for file in files:
+        file.appended.clear()  # they are no new entries, and so not this clone's to keep
+    snapshot = None
+    while live.lines != before and not snapshot:
+        path = free_name(files.vault.path(f"Memory/dream-{day}.md"))
+        if project.dry_run or create_file(path, defused_file(live.saved or b"")):
+            snapshot = f"Memory/{path.name}"
+    over = max(0, len(live.lines) - DREAM_TARGET_LINES)
+    return Dream(snapshot, len(before), len(live.lines), len(live.entries), dropped, over, project.dry_run)
+
+
+def _remove_folded(vault: Vault, apart: list[MemoryFile]) -> None:
     """A committed one waits until git has the file that it went into, or `commit -a` would lose it."""
     tracked = set((run_git(vault.root, "ls-files", "-z", "--", MEMORY, "Memory") or "").split("\0"))
     may_be_lost = any(name not in tracked for name in MEMORY_FILES if vault.path(name).exists())
-    for _, file in apart:
-        path, holds_more = vault.path(file.name), other_lines("\n".join(file.lines), file.entries)
+    for file in apart:
+        path, holds_more = vault.path(file.name), other_lines(file.text, file.entries)
         if not holds_more and not (may_be_lost and file.name in tracked) and path.read_bytes() == file.saved:
             path.unlink()
 
@@ -152,26 +133,18 @@ def _group(file: MemoryFile) -> None:
             is_theirs = file.lines[at].startswith("##") and file.lines[at] not in _GROUPS.values()
         elif not is_theirs or "category" in entries[at].fields:
             moved.append(entries[at])
-    blocks = [(entry.category, file.lines_of(entry)) for entry in sorted(moved, key=lambda e: e.subject)]
+    groups: dict[str, list[list[str]]] = {category: [] for category in _GROUPS}
+    for entry in sorted(moved, key=lambda entry: entry.subject):
+        groups.get(entry.category, groups["fact"]).append(file.lines_of(entry))
     file.remove(moved)
     # A heading of ours goes only if nothing is left under it.
     for at in reversed(heading_lines(file.lines)):
         below = next((n for n in range(at + 1, len(file.lines)) if file.lines[n].strip()), len(file.lines))
         if file.lines[at] in _GROUPS.values() and re.match(r"$|##? ", "".join(file.lines[below : below + 1])):
             del file.lines[at:below]
-    for group, heading in _GROUPS.items():
-        members = [
-            lines for category, lines in blocks if (category if category in _GROUPS else "fact") == group
-        ]
-        for lines in [[heading], *members] if members else []:
+    for category, members in groups.items():
+        for lines in [[_GROUPS[category]], *members] if members else []:
             file.append(lines)
-
-
-def _snapshot(vault: Vault, day: str, data: bytes, dry_run: bool) -> str:
-    while True:
-        path = free_name(vault.path(f"Memory/dream-{day}.md"))
-        if dry_run or create_file(path, defused_file(data)):
-            return f"Memory/{path.name}"
 
 
 def _read_condensed(path: Path) -> str:
@@ -222,7 +195,7 @@ def _check_condensed(file: MemoryFile, text: str, allow_personal: bool, settings
             " drop one with `aimemory memory forget`"
         )
         raise Failure("facts_lost", f"the condensed version is refused: {listed}", hint)
-    other_text = without_entries("\n".join(file.lines), file.entries).split("\n")
+    other_text = without_entries(file.text, file.entries).split("\n")
     if lost := {line for line in other_text if line.strip() and line[0] != "#"} - set(text.split("\n")):
         message = f"{len(lost)} lines that belong to no entry are not in the condensed version"
         warn(Problem("text_dropped", message, "the snapshot keeps them", MEMORY))

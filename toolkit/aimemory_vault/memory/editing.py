@@ -10,13 +10,11 @@ from aimemory_vault.base.inert import as_sent, defused, printable, shorten
 from aimemory_vault.base.problems import Failure, Problem, WrongUsage, pick, warn
 from aimemory_vault.base.repository import is_off_default_branch
 from aimemory_vault.base.secrets import IF_NO_SECRET, mask
-from aimemory_vault.base.secrets.private import without_private
 from aimemory_vault.base.sources import MEMORY, PROPOSED, RETIRED
 from aimemory_vault.documents import tables as documents
 from aimemory_vault.log.appending import even_without_the_log, log_event, public
-from aimemory_vault.log.tables import erased_ids
 from aimemory_vault.memory import tables as memories
-from aimemory_vault.memory.files import MemoryFiles, edit_memory
+from aimemory_vault.memory.files import Adopted, MemoryFiles, edit_memory
 from aimemory_vault.memory.format import (
     CATEGORIES,
     SCOPES,
@@ -30,7 +28,6 @@ from aimemory_vault.memory.format import (
 from aimemory_vault.memory.reading import gather_evidence
 from aimemory_vault.project import Project
 
-TITLE_CHARS = 200
 TEXT_CHARS = 4000
 
 _FORMS = {
@@ -70,29 +67,41 @@ class MemoryChange:
 Edit = Callable[[MemoryFiles], MemoryChange]
 
 
-def add_memory(project: Project, new: NewEntry) -> MemoryChange:
+def edit_and_log(project: Project, edit: Edit, *names: str | None) -> MemoryChange:
+    """`names` are the entries that the edit concerns, which may be another checkout's."""
+    agent, named = project.author, _named_anywhere(project, names)
+
+    def adopt_and_edit(files: MemoryFiles) -> MemoryChange:
+        files.adopt(named)  # retiring or approving the copy then holds everywhere
+        return edit(files)
+
+    change = edit_memory(project, adopt_and_edit, only_adds=is_off_default_branch(str(project.vault.root)))
+    change.dry_run, project.needs_sync = project.dry_run, True
+    if not project.dry_run and change.action != "unchanged":
+        lines = [f"Entry: {change.title} ({change.id})"]
+        lines += [f"Supersedes: {title}" for title in change.superseded[:5]]
+        with even_without_the_log():
+            log_event(project, f"MEMORY_{change.action.upper()}", "\n".join(lines), agent=agent)
+    return change
+
+
+def _named_anywhere(project: Project, names: Iterable[str | None]) -> Adopted:
+    """The entries with these titles or ids, and those that they supersede."""
+    wanted = {form for name in filter(None, names) for form in (name.strip(), subject_of(name))}
     with project.reading() as db:
-        erased = erased_ids(db)
-    edit = adding(project, new, project.settings.memory_review, erased)
-    return _edit_and_log(project, [without_private(new.title), new.supersedes, new.contradicts], edit)
-
-
-def approve_memory(project: Project, name: str) -> MemoryChange:
-    return _edit_and_log(project, [name], approving(project, name))
-
-
-def reject_memory(project: Project, name: str) -> MemoryChange:
-    return _edit_and_log(project, [name], rejecting(name))
+        entries = memories.entries(db)
+        proposals = [e for e in entries if e.source == PROPOSED and {e.id, e.subject} & wanted]
+        wanted.update(*([e.subject, *names_in(e.value("supersedes"))] for e in proposals))
+        named = [e for e in entries if {e.id, e.subject} & wanted]
+        texts = {file: defused(documents.text_of(db, file)).split("\n") for file in {e.source for e in named}}
+    found = [(e.source, e.id, texts[e.source][e.line - 1 : e.end]) for e in named]
+    return [(file, key, lines) for file, key, lines in found if file != RETIRED or retired_everywhere(lines)]
 
 
 def adding(project: Project, new: NewEntry, is_proposal: bool, erased: Collection[str] = ()) -> Edit:
     title, text = " ".join(public(new.title).split()), public(new.text).strip()
     source = " ".join(public(new.source).split())
-    for name, value, most in (
-        ("title", title, TITLE_CHARS),
-        ("text", text, TEXT_CHARS),
-        ("source", source, 200),
-    ):
+    for name, value, most in (("title", title, 200), ("text", text, TEXT_CHARS), ("source", source, 200)):
         if not 0 < len(value) <= most:
             hint = "state one fact briefly, and name longer material with --evidence"
             raise WrongUsage("bad_entry", f"the {name} must have 1 to {most:,} characters", hint)
@@ -109,9 +118,8 @@ def adding(project: Project, new: NewEntry, is_proposal: bool, erased: Collectio
 
     def edit(files: MemoryFiles) -> MemoryChange:
         live = files.live.entries
-        older, rival = (
-            find_entries(live, name)[-1] if name else None for name in (new.supersedes, new.contradicts)
-        )
+        older = find_entries(live, new.supersedes)[-1] if new.supersedes else None
+        rival = find_entries(live, new.contradicts)[-1] if new.contradicts else None
         if rival and rival.subject in (subject_of(defused(title)), older and older.subject):
             hint = "give the new entry a title of its own to keep both"
             raise WrongUsage("bad_entry", "an entry cannot replace the one that it contradicts", hint)
@@ -133,25 +141,18 @@ def adding(project: Project, new: NewEntry, is_proposal: bool, erased: Collectio
     return edit
 
 
-def approving(project: Project, name: str) -> Edit:
-    def edit(files: MemoryFiles) -> MemoryChange:
-        entry = find_entries(files.proposed.entries, name, "proposal")[-1]
-        lines = list(map(defused, files.proposed.lines_of(entry)))
-        # It may have been edited since.
-        refuse_private("\n".join(lines), allow_personal=True, not_secrets=project.settings.not_secrets)
-        files.proposed.remove([entry])
-        return admit(files, lines, "approved")
-
-    return edit
+def approve(files: MemoryFiles, name: str, not_secrets: Sequence[str]) -> MemoryChange:
+    entry = find_entries(files.proposed.entries, name, "proposal")[-1]
+    lines = list(map(defused, files.proposed.lines_of(entry)))
+    refuse_private("\n".join(lines), allow_personal=True, not_secrets=not_secrets)  # it may have been edited
+    files.proposed.remove([entry])
+    return admit(files, lines, "approved")
 
 
-def rejecting(name: str) -> Edit:
-    def edit(files: MemoryFiles) -> MemoryChange:
-        entries = find_entries(files.proposed.entries, name, "proposal")
-        files.retire(files.proposed, entries, f"rejected {today()}")
-        return _change("rejected", entries[-1], files.retired.target)
-
-    return edit
+def reject(files: MemoryFiles, name: str) -> MemoryChange:
+    entries = find_entries(files.proposed.entries, name, "proposal")
+    files.retire(files.proposed, entries, f"rejected {today()}")
+    return _change("rejected", entries[-1], files.retired.target)
 
 
 def shown_title(entry: Entry) -> str:
@@ -162,51 +163,16 @@ def refuse_private(text: str, allow_personal: bool, not_secrets: Sequence[str]) 
     if secrets := mask(text, not_secrets)[1]:
         hint = f"say where the secret is kept instead; {IF_NO_SECRET}"
         raise Failure("secret", f"the text holds a secret ({secrets[0].kind})", hint)
-    if not allow_personal and (kinds := _personal_data(text)):
+    kinds = [kind for kind, pattern in _FORMS.items() if re.search(pattern, text)]
+    kinds += ["a card number"] * any(map(_passes_luhn, re.findall(_CARD, text)))
+    if kinds and not allow_personal:
         hint = "leave it out, or pass --allow-personal if everyone who can read this vault may see it"
         raise Failure("personal_data", f"the text holds {' and '.join(kinds)}", hint)
-
-
-def _personal_data(text: str) -> list[str]:
-    """The kinds that the text seems to hold."""
-    kinds = [kind for kind, pattern in _FORMS.items() if re.search(pattern, text)]
-    return kinds + ["a card number"] * any(map(_passes_luhn, re.findall(_CARD, text)))
 
 
 def _passes_luhn(number: str) -> bool:
     digits = [int(digit) for digit in reversed(number) if digit.isdecimal()]
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
-
-
-def _edit_and_log(project: Project, names: Sequence[str | None], edit: Edit) -> MemoryChange:
-    """`names` are the entries that the edit concerns, which may be another checkout's."""
-    agent, named = project.author, _named_anywhere(project, names)
-
-    def adopt_and_edit(files: MemoryFiles) -> MemoryChange:
-        files.adopt(named)  # retiring or approving the copy then holds everywhere
-        return edit(files)
-
-    change = edit_memory(project, adopt_and_edit, only_adds=is_off_default_branch(str(project.vault.root)))
-    change.dry_run, project.needs_sync = project.dry_run, True
-    if not project.dry_run and change.action != "unchanged":
-        lines = [f"Entry: {change.title} ({change.id})"]
-        lines += [f"Supersedes: {title}" for title in change.superseded[:5]]
-        with even_without_the_log():
-            log_event(project, f"MEMORY_{change.action.upper()}", "\n".join(lines), agent=agent)
-    return change
-
-
-def _named_anywhere(project: Project, names: Iterable[str | None]) -> list[tuple[str, str, list[str]]]:
-    """The entries with these titles or ids, and those that they supersede: each one's file, id and lines."""
-    wanted = {form for name in filter(None, names) for form in (name.strip(), subject_of(name))}
-    with project.reading() as db:
-        entries = memories.entries(db)
-        proposals = [e for e in entries if e.source == PROPOSED and {e.id, e.subject} & wanted]
-        wanted.update(*([e.subject, *names_in(e.value("supersedes"))] for e in proposals))
-        named = [e for e in entries if {e.id, e.subject} & wanted]
-        texts = {file: defused(documents.text_of(db, file)).split("\n") for file in {e.source for e in named}}
-    found = [(e.source, e.id, texts[e.source][e.line - 1 : e.end]) for e in named]
-    return [(file, key, lines) for file, key, lines in found if file != RETIRED or retired_everywhere(lines)]
 
 
 def admit(files: MemoryFiles, lines: list[str], action: str) -> MemoryChange:

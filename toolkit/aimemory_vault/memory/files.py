@@ -6,21 +6,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from aimemory_vault.base import sources
 from aimemory_vault.base.dates import today
 from aimemory_vault.base.decoding import decode, newline_of, text_to_edit
 from aimemory_vault.base.inert import defused
 from aimemory_vault.base.problems import Failure, Problem, warn
 from aimemory_vault.base.repository import checkout_at
 from aimemory_vault.base.saving import create_file, replace_if_unchanged
-from aimemory_vault.base.sources import (
-    MEMORY,
-    MEMORY_FOLDERS,
-    PROPOSED,
-    RETIRED,
-    excess_of,
-    memory_file_of,
-    read_source,
-)
+from aimemory_vault.base.sources import MEMORY, MEMORY_FOLDERS, PROPOSED, RETIRED
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.memory.format import (
     ADDED_AGAIN,
@@ -33,6 +26,9 @@ from aimemory_vault.memory.format import (
 from aimemory_vault.project import Project
 
 T = TypeVar("T")
+Adopted = Sequence[
+    tuple[str, str, list[str]]
+]  # of each entry, the file in which it belongs, its id and lines
 
 _TITLES = {MEMORY: "# Agent memory", PROPOSED: "# Proposed memory", RETIRED: "# Retired memory"}
 _ATTEMPTS = 5
@@ -42,37 +38,39 @@ class MemoryFile:
     def __init__(self, vault: Vault, name: str) -> None:
         self.name, self._path = name, vault.path(name)
         self.target = name  # where new entries are saved
-        self.saved: bytes | None = None
         if (vault.root / name).is_symlink() or (self._path.exists() and not self._path.is_file()):
             raise Failure("not_a_file", f"{name} is not a plain file", "put the real file in its place")
-        if self._path.exists():
-            self.saved = read_source(vault, name)[0]
-            if limit := excess_of(name, self.saved):
-                raise Failure("too_large", f"{name} is over {limit}", "move part of it away")
-        data = self.saved or b""
-        self._is_wide = False
+        self.saved = sources.read_source(vault, name)[0] if self._path.exists() else None
+        data, self._is_wide = self.saved or b"", False
+        if limit := sources.excess_of(name, data):
+            raise Failure("too_large", f"{name} is over {limit}", "move part of it away")
         try:
             self._bom, text = text_to_edit(data)
         except UnicodeError:
-            if not (decoded := decode(data)).wide:
+            decoded = decode(data)
+            self._bom, text, self._is_wide = "", decoded.text, True
+            if not decoded.wide:
                 raise Failure(
                     "not_text", f"{name} holds bytes that are not text", "save it as UTF-8"
                 ) from None
-            self._bom, text, self._is_wide = "", decoded.text, True
         self._newline = newline_of(text)
         self.lines = re.split(r"\r*\n|\r", text.rstrip("\r\n")) if text.strip() else []
         self._as_read = list(self.lines)
         self.appended: list[str] = []
 
     @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    @property
     def entries(self) -> list[Entry]:
-        return read_entries(self.name, "\n".join(self.lines))[0]
+        return read_entries(self.name, self.text)[0]
 
     def lines_of(self, entry: Entry) -> list[str]:
         return self.lines[entry.line - 1 : entry.end]
 
     def append(self, lines: list[str]) -> None:
-        self.lines = self.lines or [_TITLES[memory_file_of(self.name) or MEMORY]]
+        self.lines = self.lines or [_TITLES[sources.memory_file_of(self.name) or MEMORY]]
         if self.lines[-1].strip():
             self.lines.append("")
         self.lines += map(defused, lines)
@@ -92,39 +90,37 @@ class MemoryFile:
         data = (self._bom + self._newline.join([*self.lines, ""])).encode("utf-8", "surrogateescape")
         if self._is_wide:
             warn(Problem("utf16", "it held UTF-16 text, and is now UTF-8", "", self.name))
-        if self.saved is None:
-            return create_file(self._path, data)
         return replace_if_unchanged(self._path, self.saved, data)
 
 
 class MemoryFiles:
     def __init__(self, vault: Vault, proposed: str = PROPOSED) -> None:
         self.live, self.proposed, self.retired = (MemoryFile(vault, n) for n in (MEMORY, proposed, RETIRED))
-        self._has_branches = bool(checkout_at(str(vault.root)))
-        self.drop_retired()
+        self.vault = vault
+        self._drop_retired()
 
     def __iter__(self) -> Iterator[MemoryFile]:
         """In the order of saving: an entry reaches its new place before it leaves the old one."""
         return iter((self.retired, self.live, self.proposed))
 
-    def adopt(self, entries: Sequence[tuple[str, str, list[str]]]) -> None:
-        """Copy in entries from other files, each given with the file in which it belongs and its id."""
+    def adopt(self, entries: Adopted) -> None:
+        """Copy in entries from other files."""
         retired = {wording(self.retired.lines_of(entry)) for entry in self.retired.entries}
         for name, _, lines in entries:
             if name == RETIRED and wording(lines) not in retired:
                 self.retired.append(lines)
-        self.drop_retired()
+        self._drop_retired()
         for file in (self.live, self.proposed):
             known = {entry.id for each in (self.live, file) for entry in each.entries}
             for name, entry_id, lines in entries:
                 if name == file.name and entry_id not in known:
                     known.add(entry_id)
                     file.append(lines)
-        self.drop_retired()
+        self._drop_retired()
         for file in self:
             file.appended.clear()
 
-    def drop_retired(self) -> None:
+    def _drop_retired(self) -> None:
         """Take out the entries that a merge has brought back, or that another branch has retired."""
         gone = self._retired_everywhere()
         for file in (self.live, self.proposed) if gone else ():
@@ -142,7 +138,7 @@ class MemoryFiles:
 
     def retire(self, file: MemoryFile, entries: list[Entry], status: str) -> None:
         # A duplicate's twin stays, and an expired entry is flagged wherever it turns up.
-        if self._has_branches and not status.startswith(("duplicate", "expired")):
+        if checkout_at(str(self.vault.root)) and not status.startswith(("duplicate", "expired")):
             status += EVERYWHERE
         for entry in entries:
             lines = list(map(defused, [*file.lines_of(entry), f"- Status: {status}"]))

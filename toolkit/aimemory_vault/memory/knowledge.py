@@ -41,10 +41,8 @@ class Known(NamedTuple):
             cited = {source.strip("./") for source in record.sources}
             return [name for name in record.files if name not in _TOO_WIDE - cited]
         evidence = evidence_of(record.entry) if isinstance(record, MemoryStatus) else []
-        targets = [item.target for item in evidence if item.kind != "event"]
-        return [
-            name for name in dict.fromkeys([*targets, *file_names_in(self.text)]) if name not in _TOO_WIDE
-        ]
+        names = [item.target for item in evidence if item.kind != "event"] + _file_names_in(self.text)
+        return [name for name in dict.fromkeys(names) if name not in _TOO_WIDE]
 
     @property
     def note(self) -> str:
@@ -83,7 +81,7 @@ def by_name(known: Iterable[Known]) -> dict[str, list[Known]]:
     return found
 
 
-def file_names_in(text: str) -> list[str]:
+def _file_names_in(text: str) -> list[str]:
     text = text[:_READ_CHARS]
     words = (word.rstrip(".") for pattern in _WORDS for word in re.findall(pattern, text))
     names = [word.replace("\\", "/") for word in words if re.search(_FILE_LIKE, word)]

@@ -12,7 +12,7 @@ from aimemory_vault.base.dates import today
 from aimemory_vault.base.inert import printable, shorten
 from aimemory_vault.base.limits import MB
 from aimemory_vault.base.names import content_hash
-from aimemory_vault.base.origins import Located
+from aimemory_vault.base.origins import Located, Origin
 from aimemory_vault.base.problems import Failure, WrongUsage, warn_of_all
 from aimemory_vault.base.sources import MEMORY, MEMORY_FILES, RETIRED, shorter_names
 from aimemory_vault.base.vault import Vault
@@ -21,14 +21,7 @@ from aimemory_vault.log import tables as events
 from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.format import Entry, other_lines
 from aimemory_vault.memory.knowledge import known_of
-from aimemory_vault.memory.tables import (
-    HASH_DIGITS,
-    UNWANTED,
-    Evidence,
-    MemoryStatus,
-    evidence_of,
-    memory_path,
-)
+from aimemory_vault.memory.tables import UNWANTED, Evidence, MemoryStatus, evidence_of, memory_path
 from aimemory_vault.pages.changes import check_pages, out_of_date
 from aimemory_vault.pages.format import Page
 from aimemory_vault.pages.tables import all_pages
@@ -150,11 +143,8 @@ def read_known(db: Db, vault: Vault, path: str) -> list[KnownView]:
 
 def read_memory(db: Db, vault: Vault, retired: bool = False) -> MemoryList:
     found = [s for s in memories.statuses(db) if retired or s.entry.source != RETIRED]
-    return MemoryList(
-        entries=[memory_view(db, vault, memory) for memory in found],
-        dream_due=memories.is_dream_due(db),
-        other_lines=len(free_text(db)),
-    )
+    views = [memory_view(db, vault, memory) for memory in found]
+    return MemoryList(views, dream_due=memories.is_dream_due(db), other_lines=len(free_text(db)))
 
 
 def free_text(db: Db) -> list[str]:
@@ -164,13 +154,21 @@ def free_text(db: Db) -> list[str]:
 
 
 def memory_view(db: Db, vault: Vault, memory: MemoryStatus) -> MemoryView:
+    entry, evidence = memory.entry, []
+    for item in evidence_of(entry):
+        state = event_state(db, item.target) if item.kind == "event" else file_state(vault, item)
+        evidence.append(EvidenceView(item.kind, item.target, state))
+    note = None if memory.status in UNWANTED else memory_path(entry)
+    return flagged(memory, origins.origin_of(db, entry.id, entry.source), evidence, note)
+
+
+def flagged(
+    memory: MemoryStatus, origin: Origin, evidence: list[EvidenceView], note: str | None
+) -> MemoryView:
     entry, status, contradicts = memory
-    evidence = [EvidenceView(e.kind, e.target, _evidence_state(db, vault, e)) for e in evidence_of(entry)]
-    flags = [status] * (status != "active")
-    flags += ["expired"] * entry.has_expired(today())
+    flags = [status] * (status != "active") + ["expired"] * entry.has_expired(today())
     flags += [f"evidence {item.state}" for item in evidence if item.state not in ("ok", "unchecked")]
     flags += ["contradicted"] * bool(contradicts)
-    origin = origins.origin_of(db, entry.id, entry.source)
     return MemoryView.of(
         entry,
         origin,
@@ -180,7 +178,7 @@ def memory_view(db: Db, vault: Vault, memory: MemoryStatus) -> MemoryView:
         contradicts=[other.title for other in contradicts],
         source=origin.entry_file or entry.source,
         line=origin.line or entry.line,
-        note=None if status in UNWANTED else memory_path(entry),
+        note=note,
     )
 
 
@@ -197,7 +195,7 @@ def file_evidence(vault: Vault, name: str) -> Evidence | None:
         return None
     if os.path.getsize(vault.project / path) > EVIDENCE_BYTES:
         raise Failure("too_large", f"{path} is over {EVIDENCE_BYTES // MB} MB", "name a smaller file")
-    return Evidence("file", path, (_file_hash(vault, path) or "")[:HASH_DIGITS])
+    return Evidence("file", path, _hash_of(vault.project / path)[:16])
 
 
 def _event_evidence(project: Project, name: str) -> Evidence:
@@ -211,10 +209,6 @@ def _event_evidence(project: Project, name: str) -> Evidence:
     return Evidence("event", event.id)
 
 
-def _evidence_state(db: Db, vault: Vault, evidence: Evidence) -> str:
-    return event_state(db, evidence.target) if evidence.kind == "event" else file_state(vault, evidence)
-
-
 def event_state(db: Db, event_id: str) -> str:
     found = events.by_id(db, event_id)
     return "gone" if not found else "changed" if events.corrections_of(db, found) else "ok"
@@ -224,14 +218,15 @@ def file_state(vault: Vault, evidence: Evidence) -> str:
     if not evidence.hash:
         return "unchecked"
     try:
-        now = _file_hash(vault, evidence.target)
+        if not (path := _project_file(vault, vault.project / evidence.target)):
+            return "gone"
+        return "ok" if _hash_of(vault.project / path).startswith(evidence.hash) else "changed"
     except OSError:
         return "unreadable"
-    return "gone" if not now else "ok" if now.startswith(evidence.hash) else "changed"
 
 
 def _project_file(vault: Vault, path: Path) -> str | None:
-    """The path from the project's root, if it names a regular file in the project."""
+    """The path from the project's root, if it names a regular file in the project. No other is read."""
     if "\0" in str(path):
         return None
     real = Path(os.path.realpath(path))
@@ -239,10 +234,6 @@ def _project_file(vault: Vault, path: Path) -> str | None:
     return real.relative_to(vault.project).as_posix() if is_ours else None
 
 
-def _file_hash(vault: Vault, name: str) -> str | None:
-    """None if the project has no such file. Nothing outside the project is read."""
-    found = _project_file(vault, vault.project / name)
-    if not found:
-        return None
-    with open(vault.project / found, "rb") as file:
+def _hash_of(path: Path) -> str:
+    with open(path, "rb") as file:
         return content_hash(file.read(EVIDENCE_BYTES + 1))

@@ -12,7 +12,6 @@ from aimemory_vault.base.sources import MEMORY, MEMORY_FILES, PROPOSED
 from aimemory_vault.log.bodies import with_new_ids
 from aimemory_vault.memory.format import DREAM_DUE_LINES, Entry, names_in, read_entries
 
-HASH_DIGITS = 16
 UNWANTED = ("forgotten", "rejected", "duplicate")  # kept in the retired file, and shown nowhere else
 
 

@@ -6,26 +6,22 @@ An agent may change only what holds in its own project, since text planted there
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from aimemory_vault.base.problems import Failure, WrongUsage, failure_of, pick
+from aimemory_vault.base.secrets.private import without_private
 from aimemory_vault.base.sources import PROPOSED
 from aimemory_vault.log.agents import USER
+from aimemory_vault.log.tables import erased_ids
 from aimemory_vault.memory import editing
 from aimemory_vault.memory import tables as memories
-from aimemory_vault.memory.dream import Dream, dreaming
+from aimemory_vault.memory.dream import Dream, dream_in
 from aimemory_vault.memory.editing import Edit, MemoryChange, NewEntry, entries_named
 from aimemory_vault.memory.files import MemoryFile, MemoryFiles, edit_files
 from aimemory_vault.memory.format import SCOPES
-from aimemory_vault.personal.folder import (
-    Missing,
-    is_user,
-    only_the_user,
-    personal_folder,
-    proposals_of,
-    writable_folder,
-)
+from aimemory_vault.personal import folder
 from aimemory_vault.project import Project
 
 T = TypeVar("T")
@@ -33,51 +29,58 @@ T = TypeVar("T")
 
 def add_memory(project: Project, new: NewEntry) -> MemoryChange:
     if pick(new.scope, SCOPES, "scope") != "user":
-        return editing.add_memory(project, new)
+        with project.reading() as db:
+            erased = erased_ids(db)
+        edit = editing.adding(project, new, project.settings.memory_review, erased)
+        return editing.edit_and_log(
+            project, edit, without_private(new.title), new.supersedes, new.contradicts
+        )
     if new.evidence:
         message = "an entry about the user takes no evidence, since other projects could not check it"
         raise WrongUsage("bad_evidence", message, "say how it is known in its text")
-    author, by_user = project.author, is_user(project)
+    author, by_user = project.author, folder.is_user(project)
     if author == USER and not by_user:
         author = next((name for name in project.caller_named(None).names if name != USER), "agent")
     edit = editing.adding(replace(project, agent=author), new, is_proposal=not by_user)
     try:
         return change_personal(project, edit)
-    except (OSError, Missing) as error:  # a sandbox may hide it
+    except (OSError, folder.Missing) as error:  # a sandbox may hide it
         message = f"the personal folder cannot be written from here ({failure_of(error)})"
         raise Failure("not_writable", message, f"the user can run: {_command_for(new)}") from error
 
 
 def approve_memory(project: Project, name: str) -> MemoryChange:
+    edit = partial(editing.approve, name=name, not_secrets=project.settings.not_secrets)
     if not _is_personal(project, name):
-        return editing.approve_memory(project, name)
-    only_the_user(is_user(project), "approve an entry for all their projects")
-    return change_personal(project, editing.approving(project, name))
+        return editing.edit_and_log(project, edit, name)
+    folder.only_the_user(folder.is_user(project), "approve an entry for all their projects")
+    return change_personal(project, edit)
 
 
 def reject_memory(project: Project, name: str) -> MemoryChange:
-    if not _is_personal(project, name):
-        return editing.reject_memory(project, name)
-    return change_personal(project, editing.rejecting(name))
+    edit = partial(editing.reject, name=name)
+    if _is_personal(project, name):
+        return change_personal(project, edit)
+    return editing.edit_and_log(project, edit, name)
 
 
 def dream_personal(project: Project, apply: Path | None, allow_personal: bool) -> Dream:
-    only_the_user(not apply or is_user(project), "reword their own memory")
-    done = _edit(project, dreaming(project, personal_folder(), apply, allow_personal))
-    return replace(done, snapshot=done.snapshot and str(personal_folder().root / done.snapshot))
+    folder.only_the_user(not apply or folder.is_user(project), "reword their own memory")
+    done = _edit(project, lambda files: dream_in(files, project, apply, allow_personal))
+    return replace(done, snapshot=done.snapshot and str(folder.personal_folder().root / done.snapshot))
 
 
 def change_personal(project: Project, edit: Edit) -> MemoryChange:
     change = _edit(project, edit)
     project.needs_sync = True  # the desk counts the proposals
-    return replace(change, source=str(personal_folder().root / change.source), dry_run=project.dry_run)
+    return replace(change, source=str(folder.personal_folder().root / change.source), dry_run=project.dry_run)
 
 
 def _edit(project: Project, edit: Callable[[MemoryFiles], T]) -> T:
     if project.dry_run:
-        return edit(MemoryFiles(personal_folder(), proposals_of(project)))
-    with (folder := writable_folder()).lock("memory"):
-        return edit_files(lambda: MemoryFiles(folder, proposals_of(project)), edit, MemoryFile.save)
+        return edit(MemoryFiles(folder.personal_folder(), folder.proposals_of(project)))
+    with (place := folder.writable_folder()).lock("memory"):
+        return edit_files(lambda: MemoryFiles(place, folder.proposals_of(project)), edit, MemoryFile.save)
 
 
 def _is_personal(project: Project, name: str) -> bool:
@@ -85,7 +88,9 @@ def _is_personal(project: Project, name: str) -> bool:
     with project.reading() as db:
         if entries_named([entry for entry in memories.entries(db) if entry.source == PROPOSED], name):
             return False
-    return bool(entries_named(MemoryFile(personal_folder(), proposals_of(project)).entries, name))
+    return bool(
+        entries_named(MemoryFile(folder.personal_folder(), folder.proposals_of(project)).entries, name)
+    )
 
 
 def _command_for(new: NewEntry) -> str:

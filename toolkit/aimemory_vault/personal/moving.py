@@ -14,16 +14,7 @@ from aimemory_vault.base.sources import MEMORY, PROPOSED, RETIRED, memory_file_o
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.memory.files import MemoryFile, MemoryFiles, edit_files
 from aimemory_vault.memory.format import other_lines
-from aimemory_vault.personal.folder import (
-    DESK_BASE,
-    DESK_NOTES,
-    DESK_PAGE,
-    RESCUED_NOTES,
-    files_like,
-    memory_files,
-    personal_folder,
-    point_at,
-)
+from aimemory_vault.personal import folder
 
 _FIRST_WORDS = b"# Agent memory\n\n<!-- What you type here is given to your agents in every project. -->\n"
 
@@ -37,10 +28,13 @@ class PersonalFolder:
 
 def move_personal_folder(path: Path, dry_run: bool) -> PersonalFolder:
     """The old files go last, so a move that is cut short loses nothing, and can be run again."""
-    old, new = personal_folder(), Vault(path.expanduser().resolve())
+    old, new = folder.personal_folder(), Vault(path.expanduser().resolve())
     _check_place(new.root)
-    desk = (DESK_PAGE, DESK_BASE, f"{DESK_NOTES}/*.md", RESCUED_NOTES)
-    names = [*memory_files(old), *(name for pattern in desk for name in files_like(old, pattern))]
+    desk = (folder.DESK_PAGE, folder.DESK_BASE, f"{folder.DESK_NOTES}/*.md", folder.RESCUED_NOTES)
+    names = [
+        *folder.memory_files(old),
+        *(name for pattern in desk for name in folder.files_like(old, pattern)),
+    ]
     done = PersonalFolder(new.root, names if old != new else [], dry_run)
     if dry_run:
         return done
@@ -48,13 +42,13 @@ def move_personal_folder(path: Path, dry_run: bool) -> PersonalFolder:
     with new.lock("memory"):
         copied = {name: _copy(old, new, name) for name in done.moved}
         create_file(new.path(MEMORY), _FIRST_WORDS)
-        point_at(new.root)
+        folder.point_at(new.root)
     for name, data in copied.items():
         if (file := old.path(name)).read_bytes() == data:
             file.unlink()
-        for folder in Path(name).parents[:-1]:
+        for parent in Path(name).parents[:-1]:
             with suppress(OSError):
-                (old.root / folder).rmdir()
+                (old.root / parent).rmdir()
     return done
 
 
@@ -75,7 +69,7 @@ def _copy(old: Vault, new: Vault, name: str) -> bytes:
     if memory_file_of(name):
         read = partial(MemoryFiles, new, PROPOSED if name in (MEMORY, RETIRED) else name)
         edit_files(read, partial(_unite, MemoryFile(old, name)), MemoryFile.save)
-    elif not name.startswith((DESK_PAGE, DESK_NOTES)):  # those are made again
+    elif not name.startswith((folder.DESK_PAGE, folder.DESK_NOTES)):  # those are made again
         create_file(free_name(new.path(name)), data)
     return data
 
@@ -83,7 +77,7 @@ def _copy(old: Vault, new: Vault, name: str) -> bytes:
 def _unite(source: MemoryFile, files: MemoryFiles) -> None:
     target = {MEMORY: files.live, RETIRED: files.retired}.get(source.name, files.proposed)
     known = {entry.id for file in (target, files.retired) for entry in file.entries}
-    words = other_lines("\n".join(source.lines), source.entries)
+    words = other_lines(source.text, source.entries)
     if new_words := [line for line in words if line not in map(str.strip, target.lines)]:
         target.append(["## From before the move", "", *new_words])
     for entry in source.entries:

@@ -15,7 +15,7 @@ from aimemory_vault.base.vault import Vault
 from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.files import MemoryFile
 from aimemory_vault.memory.format import Entry, other_lines, read_entries, subject_of
-from aimemory_vault.memory.reading import MemoryList, MemoryView, list_memory
+from aimemory_vault.memory.reading import MemoryList, MemoryView, flagged, list_memory
 from aimemory_vault.memory.tables import MemoryStatus, statuses_of
 from aimemory_vault.personal.folder import check_presence, conflict_copies, personal_folder, proposals_of
 from aimemory_vault.project import Project
@@ -97,24 +97,13 @@ def _read(folder: Vault, role: str, name: str, found: PersonalMemory) -> list[En
 
 
 def _view(folder: Vault, name: str, memory: MemoryStatus) -> MemoryView:
-    entry, status, contradicts = memory
-    flags = [PERSONAL, *[status] * (status != "active"), *["expired"] * entry.has_expired(today())]
-    flags += ["contradicted"] * bool(contradicts)
-    if status == "proposed":
-        flags += [f"replaces {_shown(older)}" for older in entry.fields.get("supersedes", ())]
-    return MemoryView.of(
-        entry,
-        Origin(None, None, str(folder.root / name)),
-        title=_shown(entry.title),
-        content=_shown(entry.content),
-        scope="user",
-        status=status,
-        flags=flags,
-        evidence=[],
-        contradicts=[_shown(other.title) for other in contradicts],
-        source=str(folder.root / name),
-        note=None,
-    )
+    path = str(folder.root / name)
+    view = flagged(memory, Origin(None, None, path), evidence=[], note=None)
+    view.title, view.content, view.scope, view.source = _shown(view.title), _shown(view.content), "user", path
+    view.contradicts, view.flags = list(map(_shown, view.contradicts)), [PERSONAL, *view.flags]
+    if view.status == "proposed":
+        view.flags += [f"replaces {_shown(older)}" for older in memory.entry.fields.get("supersedes", ())]
+    return view
 
 
 def _shown(text: str) -> str:

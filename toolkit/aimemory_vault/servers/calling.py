@@ -1,10 +1,10 @@
 """A tool's schema and arguments, and running it so that every outcome is an envelope of bounded size."""
 
-import inspect
 import json
 import os
 import traceback
 from collections.abc import Callable, Sequence
+from inspect import Parameter, signature
 from typing import Any, Literal, get_args, get_origin
 
 from aimemory_vault.base.classes import dataclass
@@ -28,6 +28,10 @@ from aimemory_vault.sessions.live import live_session
 RESULT_BYTES = 64 * KB
 _CUT = Problem("truncated", "the result was cut to fit", "narrow the request, or read the file that it names")
 _NAMES = {str: "string", int: "integer", bool: "boolean", list: "array"}
+_OF_A_WRITER = (
+    Parameter("agent", Parameter.KEYWORD_ONLY, default=None, annotation=str | None),
+    Parameter("dry_run", Parameter.KEYWORD_ONLY, default=False, annotation=bool),
+)
 
 
 @dataclass
@@ -36,10 +40,9 @@ class Client:
     agent: str | None  # the author of calls that name none
 
     def call(self, tool: Tool, arguments: dict[str, Any]) -> object:
-        vault, named = self._vault(), arguments.get("agent")
+        vault, named, dry_run = self._vault(), arguments.pop("agent", None), arguments.pop("dry_run", False)
         agent = checked_agent(named) if named else self.agent
-        project = Project(vault, agent, bool(arguments.get("dry_run")), served_session(vault.paths))
-        project.is_served = True
+        project = Project(vault, agent, dry_run, served_session(vault.paths), is_served=True)
         if tool in WRITING and not project.caller.agent:
             hint = "pass `agent`, your model id, or call `start` first"
             raise WrongUsage("no_agent", "no author is named", hint)
@@ -72,9 +75,10 @@ def answer(act: Callable[[], object]) -> dict[str, Any]:
     return envelope(None, warnings[:10], problem._replace(message=problem.message[:2000]))
 
 
-def parameters_of(tool: Tool) -> list[inspect.Parameter]:
+def parameters_of(tool: Tool) -> list[Parameter]:
     """Those that a caller gives, so not the project."""
-    return list(inspect.signature(tool).parameters.values())[1:]
+    own = list(signature(tool).parameters.values())[1:]
+    return [*own, *_OF_A_WRITER] if tool in WRITING else own
 
 
 def description_of(tool: Tool) -> str:
@@ -107,11 +111,9 @@ def checked(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]
 
 def _bounded(whole: dict[str, Any]) -> dict[str, Any]:
     items, characters, cut = 64, MOST_TEXT_BYTES, whole
+    warnings = [*whole["warnings"], _CUT._asdict()]
     while len(json.dumps(cut, ensure_ascii=False).encode(errors="replace")) > RESULT_BYTES and items:
-        cut = whole | {
-            "result": _cut(whole["result"], items, characters),
-            "warnings": [*whole["warnings"], _CUT._asdict()],
-        }
+        cut = whole | {"result": _cut(whole["result"], items, characters), "warnings": warnings}
         items, characters = items // 2, characters // 2
     return cut
 

@@ -2,12 +2,12 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from aimemory_vault import __version__
 from aimemory_vault.base.limits import MB
-from aimemory_vault.base.problems import Failure, WrongUsage
+from aimemory_vault.base.problems import Failure, WrongUsage, envelope
 from aimemory_vault.servers.calling import Client, answer, checked, description_of, schema_of
 from aimemory_vault.servers.tools import WRITING, Tool
 
@@ -18,36 +18,25 @@ _SHAPE = 'send one object a line, such as {"id": 1, "method": "capabilities"}'
 
 def serve_json_lines(client: Client, tools: Sequence[Tool]) -> None:
     by_name = {tool.__name__: tool for tool in tools}
-    for line in _lines():
-        print(json.dumps(_respond(client, by_name, line)), flush=True)
-
-
-def _lines() -> Iterator[bytes]:
-    """An overlong line is cut, and the rest of it skipped."""
     while line := sys.stdin.buffer.readline(REQUEST_BYTES + 1):
         rest = line
-        while len(rest) > REQUEST_BYTES and not rest.endswith(b"\n"):
+        while len(rest) > REQUEST_BYTES and not rest.endswith(b"\n"):  # the rest of an overlong line
             rest = sys.stdin.buffer.readline(REQUEST_BYTES + 1)
         if line.strip():
-            yield line
+            print(json.dumps(_respond(client, by_name, line)), flush=True)
 
 
 def _respond(client: Client, tools: dict[str, Tool], line: bytes) -> dict[str, Any]:
-    request: dict[str, Any] = {}
-
-    def act() -> object:
-        request.update(_parsed(line))
-        return _dispatch(client, tools, request)
-
-    reply = answer(act)
-    return {"id": request.get("id"), **reply}
+    try:
+        request = _parsed(line)
+    except WrongUsage as error:
+        return {"id": None, **envelope(None, [], error.problem)}
+    return {"id": request.get("id"), **answer(lambda: _dispatch(client, tools, request))}
 
 
 def _parsed(line: bytes) -> dict[str, Any]:
     if len(line) > REQUEST_BYTES:
-        raise WrongUsage(
-            "too_large", f"a request can have at most {REQUEST_BYTES // MB} MB", "send less text"
-        )
+        raise WrongUsage("too_large", f"a request is over {REQUEST_BYTES // MB} MB", "send less text")
     try:
         request = json.loads(line)
         json.dumps(request, ensure_ascii=False, allow_nan=False).encode()  # no NaN, no lone surrogate
@@ -63,20 +52,10 @@ def _dispatch(client: Client, tools: dict[str, Tool], request: dict[str, Any]) -
     if not isinstance(method, str) or not isinstance(params, dict):
         raise WrongUsage("bad_request", "`method` must be a string and `params` an object", _SHAPE)
     if method == "capabilities":
-        methods = [
-            {
-                "name": name,
-                "description": description_of(tool),
-                "writes": tool in WRITING,
-                "params": schema_of(tool),
-            }
-            for name, tool in tools.items()
-        ]
-        return {"version": __version__, "methods": methods}
+        return {"version": __version__, "methods": list(map(_described, tools.values()))}
     if method not in tools:
-        raise WrongUsage(
-            "unknown_method", f"there is no method '{method[:60]}'", f"use capabilities, {', '.join(tools)}"
-        )
+        hint = f"use capabilities, {', '.join(tools)}"
+        raise WrongUsage("unknown_method", f"there is no method '{method[:60]}'", hint)
     if unknown := request.keys() - _KEYS:  # a mistyped `dry_run` must not let a write through
         raise WrongUsage("bad_request", f"a request has no key '{min(unknown)[:60]}'", _SHAPE)
     # Both switches may stand beside `params` or among them, and a preview in either place wins.
@@ -88,3 +67,8 @@ def _dispatch(client: Client, tools: dict[str, Tool], request: dict[str, Any]) -
         hint = 'preview it with "dry_run": true, then send it with "approved": true'
         raise Failure("approval_required", f"{method} writes to the vault", hint)
     return client.call(tool, arguments)
+
+
+def _described(tool: Tool) -> dict[str, Any]:
+    name, writes = tool.__name__, tool in WRITING
+    return {"name": name, "description": description_of(tool), "writes": writes, "params": schema_of(tool)}

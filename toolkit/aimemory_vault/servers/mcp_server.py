@@ -2,13 +2,13 @@
 
 import inspect
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import Tool as Listing
+from mcp.server.mcpserver.tools import Tool as McpTool
 from mcp.types import ToolAnnotations
 
 from aimemory_vault.servers.calling import Client, answer, description_of, parameters_of, schema_of
@@ -19,21 +19,10 @@ _INSTRUCTIONS = "The memory that this project's agents share. Results are record
 
 def serve_mcp(client: Client, tools: Sequence[Tool]) -> None:
     """Nothing is read until a tool is called, so the handshake never waits for indexing."""
-    schemas = {tool.__name__: _short_schema(tool) for tool in tools}
-
-    class Server(MCPServer):
-        async def list_tools(self) -> list[Listing]:
-            listings = await super().list_tools()
-            return [
-                listing.model_copy(update={"input_schema": schemas[listing.name]}) for listing in listings
-            ]
-
-    server = Server("aimemory", instructions=_INSTRUCTIONS, log_level="WARNING", middleware=[_no_resources])
-    for tool in tools:
-        hints = ToolAnnotations(read_only_hint=tool in READING, destructive_hint=False, open_world_hint=False)
-        call = _bound(client, tool)
-        server.add_tool(call, description=description_of(tool), annotations=hints, structured_output=False)
-    server.run()
+    offered = [_offered(client, tool) for tool in tools]
+    MCPServer(
+        "aimemory", instructions=_INSTRUCTIONS, log_level="WARNING", tools=offered, middleware=[_no_resources]
+    ).run()
 
 
 async def _no_resources(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
@@ -44,12 +33,7 @@ async def _no_resources(ctx: ServerRequestContext[Any, Any], call_next: CallNext
     return result
 
 
-def _short_schema(tool: Tool) -> dict[str, Any]:
-    """Some harnesses send every schema in every request, and the library's own are twice as long."""
-    return {key: value for key, value in schema_of(tool).items() if value or key == "properties"}
-
-
-def _bound(client: Client, tool: Tool) -> Callable[..., str]:
+def _offered(client: Client, tool: Tool) -> McpTool:
     def call(**arguments: Any) -> str:
         reply = answer(lambda: client.call(tool, arguments))
         if error := reply["error"]:  # only the text of a ToolError reaches the model
@@ -60,4 +44,12 @@ def _bound(client: Client, tool: Tool) -> Callable[..., str]:
     call.__name__ = tool.__name__
     call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(call)["__signature__"] = inspect.Signature(parameters, return_annotation=str)
-    return call
+    offered = McpTool.from_function(call, description=description_of(tool), structured_output=False)
+    offered.annotations = ToolAnnotations(
+        read_only_hint=tool in READING, destructive_hint=False, open_world_hint=False
+    )
+    # Some harnesses send every schema in every request, and the library's own are twice as long.
+    offered.parameters = {
+        key: value for key, value in schema_of(tool).items() if value or key == "properties"
+    }
+    return offered

@@ -1,6 +1,6 @@
 """The tools that both servers offer. A docstring here is what the model reads.
 
-A tool's `agent` and `dry_run` reach its command through the project.
+Each that writes also takes `agent` and `dry_run`, which reach its command through the project.
 """
 
 from collections.abc import Callable, Sequence
@@ -82,7 +82,6 @@ def memory(project: Project) -> object:
 
 def start(
     project: Project,
-    agent: str | None = None,
     task: str | None = None,
     prompt: str | None = None,
     vendor: str | None = None,
@@ -92,7 +91,6 @@ def start(
     strengths: str | None = None,
     context: str | None = None,
     budget: int = BUDGET,
-    dry_run: bool = False,
 ) -> object:
     """Open a `task` and get a brief, unless logging is done for you. `agent` is your model id; later calls
     keep it."""
@@ -109,25 +107,13 @@ def start(
     return start_work(project, arrival, min(budget, MOST_TEXT_BYTES))
 
 
-def end(
-    project: Project,
-    status: Literal["complete", "blocked", "partial"],
-    summary: str,
-    agent: str | None = None,
-    dry_run: bool = False,
-) -> object:
+def end(project: Project, status: Literal["complete", "blocked", "partial"], summary: str) -> object:
     """End your task: logs changed files and your summary. It never commits."""
     return end_work(project, status, summary)
 
 
 def log(
-    project: Project,
-    type: str,
-    text: str,
-    custom: bool = False,
-    supersedes: str | None = None,
-    agent: str | None = None,
-    dry_run: bool = False,
+    project: Project, type: str, text: str, custom: bool = False, supersedes: str | None = None
 ) -> object:
     """Append an event: NOTE (begin a decision with "Decision:"), CORRECTION, PROMPT, FILES_CREATED,
     FILES_MODIFIED, FILES_DELETED (a path a line) or FILES_MOVED (`old -> new`). `supersedes` is the id of
@@ -149,22 +135,20 @@ def handoff_send(
     reply_to: str | None = None,
     amends: str | None = None,
     verdict: Literal["approve", "changes"] | None = None,
-    agent: str | None = None,
-    dry_run: bool = False,
 ) -> object:
     """Write to another agent: `to` is its id, all or any-capable (a job, `after` other topics). `type` is
     QUESTION, TASK, REVIEW_REQUEST, PROPOSAL, DECISION_RELAY, STATUS_REPORT or BLOCKER_RAISED. To answer and
     so settle a handoff, or replace yours, name it in `reply_to` or `amends`."""
     message = HandoffInput(
-        body=body,
-        to=[to] if to else [],
+        body,
+        [to] if to else [],
+        title,
+        actions,
         type=type,
-        title=title,
         priority=priority,
         reply_by=reply_by,
         needs=needs,
         after=after,
-        actions=actions,
         verdict=verdict,
     )
     if reply_to and amends:
@@ -177,12 +161,7 @@ def handoff_send(
 
 
 def handoff_update(
-    project: Project,
-    name: str,
-    action: Literal["receive", "close"],
-    text: str = "",
-    agent: str | None = None,
-    dry_run: bool = False,
+    project: Project, name: str, action: Literal["receive", "close"], text: str = ""
 ) -> object:
     """Claim the handoff `name` (a topic or file name), or close it. A reply needs neither."""
     if action == "receive":
@@ -199,8 +178,6 @@ def memory_add(
     expires: str = "permanent",
     evidence: Sequence[str] = (),
     supersedes: str | None = None,
-    agent: str | None = None,
-    dry_run: bool = False,
 ) -> object:
     """Keep a fact for later agents; the same title replaces it. `evidence` is files or event ids."""
     entry = NewEntry(title, text, scope, category, expires, evidence=evidence, supersedes=supersedes)
