@@ -110,7 +110,8 @@ def test_the_text_that_is_judged_grows_no_faster_than_the_input(monkeypatch, pie
 
 
 def test_plain_text_is_not_looked_into(monkeypatch):
-    monkeypatch.setattr(labels, "find", None)
+    monkeypatch.setattr(labels, "_after_label", None)
+    monkeypatch.setattr(values, "is_secret", None)
     assert mask("Baked the rye loaf.") == ("Baked the rye loaf.", [])
 
 

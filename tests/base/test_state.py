@@ -10,9 +10,9 @@ from helpers import git
 from sessions.window import Window
 
 
-def unlisted(place, folder):
-    patterns = [name for where, name in state.LISTED if where == place]
-    return [name for name in os.listdir(folder) if not any(fnmatchcase(name, each) for each in patterns)]
+def unlisted(names):
+    listed = [value for constant, value in vars(state).items() if constant.isupper() and value]
+    return [name for name in names if not any(fnmatchcase(name, each) for each in listed)]
 
 
 def test_a_day_of_use_leaves_no_file_that_the_list_lacks(vault):
@@ -40,14 +40,12 @@ def test_a_day_of_use_leaves_no_file_that_the_list_lacks(vault):
     result(vault, "rotate", "--force", "--keep", 1)
     result(vault, "sync")
 
-    assert unlisted(state.STORE, vault.store) == []
-    assert unlisted(state.SETTINGS, state.settings_folder()) == []
-    assert unlisted(state.CACHE, cache_folder()) == []
+    for folder in (vault.store, state.settings_folder(), cache_folder()):
+        assert unlisted(os.listdir(folder)) == []
     for root in (vault.root, side.root):
-        assert unlisted(state.LOCAL, root / state.LOCAL) == []
-        beside = {f".aimemory/{name}" for name in os.listdir(root / ".aimemory")} - {state.LOCAL}
-        listed = {name for place, name in state.LISTED if place == state.VAULT}
-        assert beside == {name for name in listed if name.startswith(".aimemory/")}
+        assert unlisted(os.listdir(root / state.LOCAL)) == []
+        beside = {f".aimemory/{name}" for name in os.listdir(root / ".aimemory")}
+        assert beside == {state.MANIFEST, state.CONNECTED, state.LOCAL}
 
 
 def test_the_spare_folder_is_written_where_the_store_cannot_be(vault, tmp_path):

@@ -161,11 +161,17 @@ def test_yaml_values_stay_text_and_aliases_do_not_expand():
     assert document.fields == {"status": "no", "date": "14:30"}
 
 
+def test_a_link_in_frontmatter_needs_no_quotes():
+    assert read("---\nre: [[handoff_till]]\n---\n").fields == {"re": "handoff_till"}
+
+
 @pytest.mark.parametrize(
     ("text", "title"),
     [
         ("# Port to C#", "Port to C#"),
         ("# Oven ##", "Oven"),
+        ("#\u00a0Oven", "Oven"),
+        ("#\u3000窯", "窯"),
         ("Port to\nC#\n===", "Port to C#"),
         ("# Salt &amp; flour \\#2 <!-- draft -->", "Salt & flour #2"),
         ("# Match `\\.py` in __init__.py", "Match `\\.py` in __init__.py"),

@@ -36,22 +36,14 @@ def cloud_service(folder: Path) -> str | None:
     return None
 
 
-def evicted_name(name: str) -> str | None:
-    """The file for which an iCloud placeholder stands: `.work.log.icloud` gives `work.log`."""
-    return name[1 : -len(".icloud")] if name.startswith(".") and name.endswith(".icloud") else None
-
-
 def is_evicted(path: Path) -> bool:
     return os.path.lexists(path.with_name(f".{path.name}.icloud")) and not os.path.lexists(path)
 
 
 def missing_log(root: Path) -> Problem | None:
     """For a vault whose notes tell of events while their log is not here, as Obsidian Sync leaves it."""
-    if (
-        os.path.lexists(root / WORK_LOG)
-        or is_evicted(root / WORK_LOG)
-        or not os.path.exists(root / "INDEX.md")
-    ):
+    log = root / WORK_LOG
+    if os.path.lexists(log) or is_evicted(log) or not os.path.exists(root / "INDEX.md"):
         return None
     # Events may also come from other logs or branches. The hidden file shows that all kinds of file are here.
     has_others = checkout_at(str(root)) or any(any(root.glob(logs)) for logs in _OTHER_LOGS)
@@ -76,6 +68,5 @@ def refuse_a_rival(path: Path) -> None:
         message = f"nothing was written to {path.name}, since iCloud has left only its placeholder"
         raise Failure("not_downloaded", message, f"{DOWNLOAD_HINT}, then run the command again")
     if path.name == WORK_LOG and (missing := missing_log(path.parent)):
-        raise Failure(
-            missing.code, f"nothing was written to {WORK_LOG}, which {missing.message}", missing.hint
-        )
+        message = f"nothing was written to {WORK_LOG}, which {missing.message}"
+        raise Failure(missing.code, message, missing.hint)

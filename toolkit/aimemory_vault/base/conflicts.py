@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import NamedTuple
 
 from aimemory_vault.base.decoding import Line, Lines
 from aimemory_vault.base.patterns import regex
@@ -13,22 +11,15 @@ MARKER = regex(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
 _FENCE = regex(r" {0,3}(`{3,}+(?![^`]*`)|~{3,})")
 
 
-class _Marker(NamedTuple):
-    place: int  # its index among the lines
-    line: int
-
-
 def versions(lines: Iterable[Line]) -> tuple[list[Iterable[Line]], list[int]]:
     """One version, or ours and theirs; and the numbers of the marker lines.
 
     `lines` is gone through once for each, and each version can be gone through once.
     """
-    hunks = _hunks(lines)
-    if not hunks:
+    markers = _markers(lines)
+    if not markers:
         return [lines], []
-    ours = [cut for h in hunks for cut in ((h[0].place, h[0].place), (h[1].place, h[-1].place))]
-    theirs = [cut for h in hunks for cut in ((h[0].place, h[-2].place), (h[-1].place, h[-1].place))]
-    return [_without(lines, ours), _without(lines, theirs)], [mark.line for hunk in hunks for mark in hunk]
+    return [_side(lines, markers, "<"), _side(lines, markers, "=")], [line[0] for line in markers.values()]
 
 
 def text_versions(text: str) -> tuple[str, str]:
@@ -45,10 +36,9 @@ def first_marker(text: str) -> int | None:
     """The line of the first conflict, or of a marker left over from one. Code fences may quote them."""
     if "<<<<<<<" not in text and ">>>>>>>" not in text:
         return None
-    lines = Lines(text.encode(errors="replace"))
-    if hunks := _hunks(lines):
-        return hunks[0][0].line
-    fence = ""
+    lines, fence = Lines(text.encode(errors="replace")), ""
+    if numbers := versions(lines)[1]:
+        return numbers[0]
     for number, _, line in lines:
         fence = fence_after(line, fence)
         if not fence and line.startswith(("<", ">")) and MARKER.match(line):
@@ -67,36 +57,33 @@ def fence_after(line: str, open_fence: str) -> str:
     return "" if closes else open_fence
 
 
-def _without(lines: Iterable[Line], cuts: list[tuple[int, int]]) -> Iterator[Line]:
-    """Each cut is the first and the last index of lines to leave out."""
-    rest, position = iter(lines), 0
-    for first, last in cuts:
-        yield from islice(rest, first - position)
-        for _ in range(first, last + 1):
-            next(rest)
-        position = last + 1
-    yield from rest
+def _side(lines: Iterable[Line], markers: dict[int, Line], opening: str) -> Iterator[Line]:
+    """What stands outside the conflicts, and inside them below the marker that starts with `opening`."""
+    is_kept = True
+    for index, line in enumerate(lines):
+        if index in markers:
+            is_kept = line[2].startswith((opening, ">"))
+        elif is_kept:
+            yield line
 
 
-def _hunks(lines: Iterable[Line]) -> list[list[_Marker]]:
-    """Each complete set of markers, except a set quoted in a code fence."""
-    hunks: list[list[_Marker]] = []
-    markers: list[_Marker] = []
-    seen = fence = ""
-    quoted = False
-    for index, (number, _, text) in enumerate(lines):
-        if len(text) < 3:
+def _markers(lines: Iterable[Line]) -> dict[int, Line]:
+    """By index, the lines of each complete set of markers, except a set quoted in a code fence."""
+    complete: dict[int, Line] = {}
+    seen, fence, is_quoted = "", "", False
+    for index, line in enumerate(lines):
+        if len(text := line[2]) < 3:
             continue
         if text.startswith("### "):
-            fence, quoted = "", False
+            fence, is_quoted = "", False
         fence = fence_after(text, fence)
         if not MARKER.match(text):
             continue
         if text[0] == "<":
-            markers, seen, quoted = [_Marker(index, number)], "<", bool(fence)
+            begun, seen, is_quoted = {index: line}, "<", bool(fence)
         elif seen + text[0] in ("<|", "<=", "<|=", "<=>", "<|=>"):
-            markers.append(_Marker(index, number))
+            begun[index] = line
             seen += text[0]
-            if text[0] == ">" and not (quoted and fence):
-                hunks.append(markers)
-    return hunks
+            if text[0] == ">" and not (is_quoted and fence):
+                complete |= begun
+    return complete

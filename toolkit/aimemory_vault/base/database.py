@@ -25,10 +25,8 @@ _BUSY_SECONDS = 5
 _UNUSED_SECONDS = 3600
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _IN_USE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
-_OUT_OF_REACH = (
-    *(sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM),
-    *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR),
-)
+_REFUSED = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM)
+_DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 HOOK_WAIT_SECONDS = 0.1
 
@@ -59,22 +57,31 @@ def cache_places(usual: Path, asked_from: Vault, failed: set[Path]) -> Iterator[
 @contextmanager
 def connected(path: Path, vault: Vault, asked_from: Vault, failed: set[Path]) -> Iterator[Db]:
     """A cache that fails is deleted, or added to `failed`. Any other SQLite error is our mistake."""
+    if path != _IN_MEMORY and not os.path.exists(path):
+        _make_room(path)
     try:
-        with closing(_open(str(path), vault) if path == _IN_MEMORY else _open_file(vault, path)) as db:
+        with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
+            _prepare(db, vault)
             yield db
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in _DAMAGED:
             _remove(path.parent.glob(f"{path.name}*"))
-        elif code in _OUT_OF_REACH:
+        elif code in _REFUSED + _DISK_FAULTS:
             failed.add(path)
         elif code in _IN_USE:  # a lock passes, so it is no reason to keep a second cache
             failed.update((path, asked_from.root / LOCAL / SPARE_CACHE / path.name))
         else:
             raise
-        raise CacheFault(
-            "cache_failed", f"the cache failed ({error})", "nothing that was written is lost"
-        ) from error
+        message = f"the cache failed ({error})"
+        raise CacheFault("cache_failed", message, "nothing that was written is lost") from error
+
+
+def is_ready(home: Vault) -> bool:
+    """True if home's cache has been built, and nobody holds it for long."""
+    with suppress(sqlite3.Error), _existing(cache_path(home), HOOK_WAIT_SECONDS) as db, transaction(db):
+        return get_meta(db, "scan_problems") is not None
+    return False
 
 
 def erase_caches(vaults: Iterable[Vault]) -> None:
@@ -88,7 +95,7 @@ def cached_vaults(is_wanted: Callable[[Db], bool] = lambda db: True) -> Iterator
     """The vaults that have a cache on this machine. Some may have been moved or deleted."""
     for path in cache_folder().glob("*.sqlite"):
         # A cache that cannot be read is rebuilt by its vault's next command.
-        with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as db:
+        with suppress(sqlite3.Error), _existing(path, _BUSY_SECONDS) as db:
             if is_wanted(db) and (root := get_meta(db, "vault")):
                 yield Path(root)
 
@@ -124,43 +131,33 @@ def insert(db: Db, table: str, columns: Sequence[str], rows: Iterable[Sequence[o
     db.executemany(f"REPLACE INTO {table} ({', '.join(columns)}) VALUES ({marks})", rows)
 
 
-def _open_file(vault: Vault, path: Path) -> Db:
-    if not os.path.exists(path):
-        with suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            # Other versions' caches of this vault go, unless a watcher of theirs may still be using one.
-            others = (
-                p for p in path.parent.glob(f"{path.name[:12]}-*") if _program_fingerprint() not in p.name
-            )
-            _remove(old for old in others if time.time() - old.stat().st_mtime > _UNUSED_SECONDS)
-    return _open(str(path), vault)
+def _existing(path: Path, wait: float) -> closing[Db]:
+    return closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", timeout=wait, isolation_level=None, uri=True))
 
 
-def _open(path: str, vault: Vault) -> Db:
-    db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
-    try:
-        db.execute("PRAGMA synchronous = NORMAL")
-        # A first build writes all over its indexes, so the WAL is copied back seldom.
-        db.execute("PRAGMA cache_size = -32000")
-        db.execute("PRAGMA wal_autocheckpoint = 25000")
-        if not column(db, "PRAGMA user_version")[0]:
-            db.execute("PRAGMA journal_mode = WAL")
-            with transaction(db):
-                if not column(db, "PRAGMA user_version")[0]:
-                    _create(db, vault)
-    except BaseException:
-        db.close()
-        raise
-    return db
+def _make_room(path: Path) -> None:
+    """Other versions' caches of this vault go, unless a watcher of theirs may still be using one."""
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        others = (p for p in path.parent.glob(f"{path.name[:12]}-*") if _program_fingerprint() not in p.name)
+        _remove(old for old in others if time.time() - old.stat().st_mtime > _UNUSED_SECONDS)
 
 
-def _create(db: Db, vault: Vault) -> None:
-    """Each folder of the package may have tables of its own."""
-    for schema in sorted(Path(__file__).parents[1].glob("*/schema.sql")):
-        for statement in schema.read_text(encoding="utf-8").split(";\n"):
-            db.execute(statement)
-    set_meta(db, "vault", str(vault.root))
-    db.execute("PRAGMA user_version = 1")
+def _prepare(db: Db, vault: Vault) -> None:
+    db.execute("PRAGMA synchronous = NORMAL")
+    # A first build writes all over its indexes, so the WAL is copied back seldom.
+    db.execute("PRAGMA cache_size = -32000")
+    db.execute("PRAGMA wal_autocheckpoint = 25000")
+    if column(db, "PRAGMA user_version")[0]:
+        return
+    db.execute("PRAGMA journal_mode = WAL")
+    with transaction(db):
+        if not column(db, "PRAGMA user_version")[0]:  # another command may have been quicker
+            for schema in sorted(Path(__file__).parents[1].glob("*/schema.sql")):
+                for statement in schema.read_text(encoding="utf-8").split(";\n"):
+                    db.execute(statement)
+            set_meta(db, "vault", str(vault.root))
+            db.execute("PRAGMA user_version = 1")
 
 
 def _remove(paths: Iterable[Path]) -> None:
@@ -176,19 +173,6 @@ def _program_fingerprint() -> str:
     files = (file for folder in folders if folder.is_dir() for file in os.scandir(folder) if "." in file.name)
     marks = (f"{file.name}{file.stat().st_size}{file.stat().st_mtime_ns}" for file in files)
     return short_hash(" ".join(sorted(marks)), 8)
-
-
-def is_ready(home: Vault) -> bool:
-    """True if home's cache has been built, and nobody holds it for long."""
-    address = f"{cache_path(home).as_uri()}?mode=rw"
-    try:
-        with closing(
-            sqlite3.connect(address, timeout=HOOK_WAIT_SECONDS, isolation_level=None, uri=True)
-        ) as db:
-            db.execute("BEGIN IMMEDIATE")
-            return get_meta(db, "scan_problems") is not None
-    except sqlite3.Error:
-        return False
 
 
 class Changed(NamedTuple):

@@ -96,13 +96,11 @@ def split_moment(moment: str) -> tuple[str, str]:
 
 def in_utc(stamp: str, zone: str) -> str:
     """The stamp that a clock in UTC showed. A date alone stands for its first minute."""
-    if zone == UTC or not stamp:
-        return stamp
-    try:
-        time = datetime.datetime.fromisoformat(stamp[:16]) - _shift(zone)
-    except OverflowError:
-        return stamp
-    return time.isoformat(timespec="minutes") + stamp[16:]
+    if stamp and zone != UTC:
+        with suppress(OverflowError):
+            moment = datetime.datetime.fromisoformat(f"{stamp}T00:00"[:16] + zone)
+            return moment.astimezone(datetime.UTC).isoformat()[:16] + stamp[16:]
+    return stamp
 
 
 def on_one_clock(*moments: str) -> list[str]:
@@ -177,11 +175,6 @@ def _zone_of(match: re.Match[str], time: str) -> str:
     is_iso = match["zone"] or match["s"] or match[0].startswith("T")
     may_be_a_span = match["offset"].startswith("-") and not is_iso and zone[1:] > time  # 09:10-10:30
     return "" if may_be_a_span or hours > 14 or minutes not in (0, 30, 45) else zone
-
-
-@lru_cache(maxsize=64)
-def _shift(zone: str) -> datetime.timedelta:
-    return datetime.timedelta(hours=int(zone[:3]), minutes=int(zone[0] + zone[4:]))
 
 
 def _time_of(match: re.Match[str]) -> str | None:

@@ -1,8 +1,8 @@
-"""Bytes to lines, for files that several programs have written in several encodings."""
+"""Bytes to text and lines, for files that several programs have written in several encodings."""
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import accumulate, count, islice
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 from aimemory_vault.base.limits import EVENT_CHARS
@@ -13,7 +13,6 @@ from aimemory_vault.base.patterns import regex
 _BOM = rb"(?:\xff\xfe|\xfe\xff)"
 _WIDE_START = regex(rb"\A%s|%s(?=[^\x00\n]{0,400}\n?\x00)|(?:[\t\n\r -~]\x00){2}" % (_BOM, _BOM))
 _NARROW_HEADER = regex(rb"(?:\r?\n){0,4}(?:#{2,3} ?\d|\[\d{4}|\d{4}-\d\d-)")
-_UNBROKEN = regex(r"[^\r\x00]+")
 _BLOCK_BYTES = 65536  # even, so that no unit of UTF-16 is cut
 _LINE_BYTES = 4 * EVENT_CHARS + 4
 _DAMAGED_LINES = 100
@@ -22,24 +21,58 @@ Line = tuple[int, int, str]
 """Line number, byte offset and text."""
 
 
+class _Block(NamedTuple):
+    """Whole lines in one encoding."""
+
+    data: bytes
+    text: str  # with LF for CRLF, and U+FFFD for bad bytes
+    offset: int
+    number: int  # of the first
+    encoding: str
+    starts_wide: bool
+
+    @property
+    def is_plain(self) -> bool:
+        return not any(odd in self.text for odd in "\r\x00\ufeff")
+
+    def plain_text(self) -> str:
+        """A lone CR ends a line too, and so do NULs."""
+        if self.is_plain:
+            return self.text.removesuffix("\n")
+        text = re.sub(r"\x00*+\r?\n[\x00\ufeff]*|\x00+", "\n", self.text.lstrip("\x00\ufeff"))
+        return text.replace("\r", "\n").removesuffix("\n")
+
+    def lines(self) -> Iterator[Line]:
+        starts = chain([0], _line_ends(self.data, 0, len(self.data), self.encoding))
+        offsets = (self.offset + start for start in starts)
+        lines = zip(count(self.number), offsets, self.text.removesuffix("\n").split("\n"))
+        return lines if self.is_plain else chain.from_iterable(map(_parts, lines))
+
+    def damaged_lines(self) -> Iterator[int]:
+        if "\x00" in self.text or "\ufffd" in self.text:
+            sound = self.data.decode(self.encoding, "ignore").split("\n")
+            for number, text, kept in zip(count(self.number), self.text.split("\n"), sound):
+                if "\x00" in text or text.count("\ufffd") > kept.count("\ufffd"):
+                    yield number
+
+
 class Lines:
     """The lines from byte `start` on. Each loop reads them anew, so that many short ones cost no memory."""
 
     def __init__(self, data: bytes, start: int = 0, number: int = 1) -> None:
-        self._data, self._start, self._number = data, start, number
+        self._place = data, start, number
 
     def __iter__(self) -> Iterator[Line]:
-        for block in _blocks(self._data, self._start, self._number):
-            yield from _lines_of(block, [])
+        return chain.from_iterable(block.lines() for block in _blocks(*self._place))
 
     def grouped(self, matters: Callable[[str], object]) -> Iterator[Line]:
         """The same, but a long stretch in which `matters` finds nothing comes as one text of many lines."""
-        for block in _blocks(self._data, self._start, self._number):
-            text = _clean_text(block)
-            if text is None or (not text.isspace() and matters(text)):
-                yield from _lines_of(block, [])
-            else:
+        for block in _blocks(*self._place):
+            text = block.text.removesuffix("\n")
+            if block.is_plain and (text.isspace() or not matters(text)):
                 yield block.number, block.offset, text
+            else:
+                yield from block.lines()
 
 
 class Decoded(NamedTuple):
@@ -49,36 +82,24 @@ class Decoded(NamedTuple):
     wide: list[int]  # lines at which a run of UTF-16 starts
 
 
-class _Block(NamedTuple):
-    """Whole lines in one encoding."""
-
-    data: bytes
-    offset: int
-    number: int  # of the first
-    encoding: str
-    starts_run: bool
-
-
 def decode(data: bytes, start: int = 0, number: int = 1, only_near: str = "") -> Decoded:
     """Read from the line that begins at byte `start` and has that `number`.
 
     With `only_near`, the text keeps just some lines round each of those, since a log can be huge.
     """
-    texts: list[str] = []
-    damaged: list[int] = []
-    wide: list[int] = []
+    texts, wide, damaged = [], [], list[int]()
     for block in _blocks(data, start, number):
-        if block.starts_run and block.encoding != "utf-8":
+        if only_near in block.text:
+            texts.append(block.plain_text())
+        if block.starts_wide:
             wide.append(block.number)
-        if (text := _clean_text(block)) is not None:
-            texts += [text] * (only_near in text)
-        else:
-            lines = (text for _, _, text in _lines_of(block, damaged))
-            while some := list(islice(lines, 1000)):
-                text = "\n".join(some)
-                texts += [text] * (only_near in text)
-        del damaged[_DAMAGED_LINES:]
+        damaged += islice(block.damaged_lines(), _DAMAGED_LINES - len(damaged))
     return Decoded("\n".join(texts), Lines(data, start, number), damaged, wide)
+
+
+def with_plain_spaces(text: str) -> str:
+    """Web pages and Option-space give no-break spaces, and East Asian keyboards a wide one after a mark."""
+    return re.sub("\u3000(?<=[-#*+:].)", " ", text.replace("\xa0", " "))
 
 
 def text_to_edit(data: bytes) -> tuple[str, str]:
@@ -107,44 +128,15 @@ def newline_of(text: str) -> str:
     return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
 
 
-def _clean_text(block: _Block) -> str | None:
-    """Nothing if one of its lines needs a look of its own."""
-    text = block.data.decode(block.encoding, "replace").replace("\r\n", "\n")
-    return None if any(odd in text for odd in "\r\x00\ufeff\ufffd") else text.removesuffix("\n")
-
-
-def _lines_of(block: _Block, damaged: list[int]) -> Iterator[Line]:
-    offset, number = block.offset, block.number
-    if block.encoding == "utf-8" and (clean := _clean_text(block)) is not None:
-        sizes = (len(raw) + 1 for raw in block.data.split(b"\n"))
-        yield from zip(count(number), accumulate(sizes, initial=offset), clean.split("\n"), strict=False)
-        return
-    for begin, raw, ended in _raw_lines(block.data, 0, len(block.data), block.encoding):
-        try:
-            text = raw.decode(block.encoding)
-        except UnicodeDecodeError:
-            text = raw.decode(block.encoding, "replace")
-            damaged.append(number)
-        text = text.lstrip("\ufeff").rstrip("\r")
-        if "\x00" in text or "\r" in text:
-            if "\x00" in text:
-                damaged.append(number)
-            yield from ((number, offset + begin, part[0]) for part in _UNBROKEN.finditer(text))
-        else:
-            yield number, offset + begin, text
-        number += ended
-
-
 def _blocks(data: bytes, start: int, number: int) -> Iterator[_Block]:
     for first, end, encoding in _runs(data, start):
-        newline, begin = "\n".encode(encoding), first
+        begin = first
         while begin < end:
-            stop = min(_line_end(data, begin + _BLOCK_BYTES, end, newline) + len(newline), end)
+            stop = next(_line_ends(data, begin + _BLOCK_BYTES, end, encoding), end)
             kept = _without_excess(data, begin, stop)
-            block = _Block(kept, begin, number, encoding, starts_run=begin == first)
-            yield block
-            number += block.data.decode(encoding, "replace").count("\n")
-            begin = stop
+            text = kept.decode(encoding, "replace").replace("\r\n", "\n")
+            yield _Block(kept, text, begin, number, encoding, begin == first and encoding != "utf-8")
+            begin, number = stop, number + text.count("\n")
 
 
 def _without_excess(data: bytes, begin: int, stop: int) -> bytes:
@@ -156,11 +148,19 @@ def _without_excess(data: bytes, begin: int, stop: int) -> bytes:
     return data[begin:cut] + b"\n"
 
 
-def _line_end(data: bytes, begin: int, end: int, newline: bytes) -> int:
-    stop = data.find(newline, begin, end)
-    while stop >= 0 and (stop - begin) % len(newline):
-        stop = data.find(newline, stop + 1, end)
-    return end if stop < 0 else stop
+def _parts(line: Line) -> Iterator[Line]:
+    """What lone CRs or NULs set apart in it. Empty parts are left out, and events' ids depend on that."""
+    number, offset, text = line
+    text = text.lstrip("\ufeff").rstrip("\r")
+    parts = (part[0] for part in re.finditer(r"[^\r\x00]+|^$", text))
+    return ((number, offset, part) for part in parts)
+
+
+def _line_ends(data: bytes, begin: int, end: int, encoding: str) -> Iterator[int]:
+    """In UTF-16 the bytes of a newline can also be the halves of two other characters."""
+    newline = "\n".encode(encoding)
+    found = re.compile(newline).finditer(data, begin, end)
+    return (match.end() for match in found if (match.start() - begin) % len(newline) == 0)
 
 
 def _runs(data: bytes, start: int) -> Iterator[tuple[int, int, str]]:
@@ -177,11 +177,3 @@ def _runs(data: bytes, start: int) -> Iterator[tuple[int, int, str]]:
         yield wide.start(), end, "utf-16-be" if big_endian else "utf-16-le"
         start = end
     yield start, len(data), "utf-8"
-
-
-def _raw_lines(data: bytes, begin: int, end: int, encoding: str) -> Iterator[tuple[int, bytes, bool]]:
-    newline = "\n".encode(encoding)
-    while begin < end:
-        stop = _line_end(data, begin, end, newline)
-        yield begin, data[begin:stop], stop < end
-        begin = stop + len(newline)

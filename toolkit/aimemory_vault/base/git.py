@@ -18,14 +18,10 @@ def run_git(folder: Path | str, *arguments: str, given: str = "") -> str | None:
     import subprocess
 
     command = ["git", "--no-optional-locks", "-c", "core.quotePath=false", *arguments]
+    data = os.fsencode(given)
     try:
         done = subprocess.run(
-            command,
-            cwd=folder,
-            input=os.fsencode(given),
-            capture_output=True,
-            timeout=20,
-            creationflags=NO_WINDOW,
+            command, cwd=folder, input=data, capture_output=True, timeout=20, creationflags=NO_WINDOW
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
@@ -39,22 +35,16 @@ def git_folder(start: Path) -> Path | None:
 
 def is_at_work(folder: Path, changed_ns: int) -> bool:
     """Whether a merge or rebase is under way, or git may be making the change seen at `changed_ns`."""
-    git = git_folder(folder)
-    if not git:
-        return False
     # Git writes files, then its index, then HEAD; in between, only the index gives it away.
-    index_ns, now = _modified_ns(git / "index"), time.time_ns()
-    just_indexed = index_ns >= changed_ns and abs(now - index_ns) < _SECOND_NS
+    just_indexed = _written_ns(folder, "index") >= max(changed_ns, time.time_ns() - _SECOND_NS)
     return just_indexed or is_changing_files(folder)
 
 
 def is_changing_files(folder: Path) -> bool:
     """Whether git holds its index, or has stopped in the middle of a merge or rebase."""
     git = git_folder(folder)
-    if not git:
-        return False
-    is_locked = abs(time.time_ns() - _modified_ns(git / "index.lock")) < 60 * _SECOND_NS
-    return is_locked or any((git / name).exists() for name in _UNDER_WAY)
+    is_locked = _written_ns(folder, "index.lock") > time.time_ns() - 60 * _SECOND_NS
+    return is_locked or bool(git and any((git / name).exists() for name in _UNDER_WAY))
 
 
 def ignored(folder: Path, paths: Collection[str]) -> set[str]:
@@ -66,16 +56,16 @@ def ignored(folder: Path, paths: Collection[str]) -> set[str]:
 
 def has_moved_since(folder: Path, changed_ns: int) -> bool:
     """Whether a checkout, commit, reset or stash came after the change seen at `changed_ns`."""
-    git = git_folder(folder)
-    return git is not None and any(_modified_ns(git / name) >= changed_ns for name in _MOVED_BY_GIT)
+    return _written_ns(folder, *_MOVED_BY_GIT) >= changed_ns
 
 
 def has_restored(path: Path, changed_ns: int) -> bool:
     """Whether git wrote this file, as `git restore` does, after the change seen at `changed_ns`."""
-    git = git_folder(path.parent)
-    index_ns = _modified_ns(git / "index") if git else 0
-    return index_ns >= changed_ns and 0 <= index_ns - _modified_ns(path) < _SECOND_NS // 4
+    index_ns = _written_ns(path.parent, "index")
+    return index_ns >= changed_ns and 0 <= index_ns - if_past(modified_ns(path)) < _SECOND_NS // 4
 
 
-def _modified_ns(path: Path) -> int:
-    return if_past(modified_ns(path))
+def _written_ns(folder: Path, *names: str) -> int:
+    """When git last wrote one of these files of its own. Outside git it is before any change."""
+    git = git_folder(folder)
+    return max(if_past(modified_ns(git / name)) for name in names) if git else -1

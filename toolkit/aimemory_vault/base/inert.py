@@ -5,7 +5,7 @@ A zero-width space breaks their syntax. It also hides text from search, so each 
 
 import re
 
-from aimemory_vault.base.decoding import decode
+from aimemory_vault.base.decoding import edited
 from aimemory_vault.base.patterns import regex
 
 Z = "\u200b"
@@ -88,9 +88,4 @@ def as_sent(document: str) -> str:
 
 
 def defused_file(data: bytes) -> bytes:
-    """A file with no such code keeps its bytes; one with some becomes UTF-8 if it was UTF-16."""
-    decoded = decode(data)
-    if defused(decoded.text) == decoded.text:
-        return data
-    text = decoded.text if decoded.wide else data.decode("utf-8", "surrogateescape")
-    return defused(text).encode("utf-8", "surrogateescape")
+    return edited(data, defused)

@@ -46,6 +46,7 @@ def content_hash(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 
+@lru_cache(maxsize=4096)  # most notes are linked to many times
 def slug(text: str, limit: int = 39) -> str:
     """Lower-case ASCII kebab, possibly empty: no file system folds, normalises or refuses it."""
     letters = unicodedata.normalize("NFKD", text[: limit * 8]).encode("ascii", "ignore").decode()
@@ -72,6 +73,7 @@ def linked_path(target: str) -> str:
     return re.sub(r"^(?:\.\./)*(?:aimemory/)?", "", path).removesuffix(".md")
 
 
+@lru_cache(maxsize=4096)
 def readable_name(text: str, key: str, detail: str = "") -> str:
     """`Fix the oven (k3x9qa2)`: a text's first words in its own script, then a suffix made from `key`.
 
@@ -111,8 +113,7 @@ class Naming(NamedTuple):
         return bool(date and date < self.events_since)
 
 
-_DEFAULT = Naming()
-_adopted = ContextVar("naming", default=_DEFAULT)
+_adopted = ContextVar("naming", default=Naming())  # noqa: B039
 
 
 def current_naming() -> Naming:
@@ -134,14 +135,9 @@ def named_as(readable: bool) -> Iterator[None]:
         _adopted.reset(token)
 
 
-# Most notes are linked to many times.
-_slug = lru_cache(maxsize=4096)(slug)
-_readable_name = lru_cache(maxsize=4096)(readable_name)
-
-
 def event_name(event_id: str, date: str | None, time: str | None, kind: str, summary: str) -> str:
     if current_naming().readable:
-        return _readable_name(summary, event_id, date or "undated")
+        return readable_name(summary, event_id, date or "undated")
     clock = f" {time[:2]}{time[3:5]}" if time else ""
     return f"{date or 'undated'}{clock} {kind[:32]} {event_id}"
 
@@ -149,8 +145,8 @@ def event_name(event_id: str, date: str | None, time: str | None, kind: str, sum
 def note_path(folder: str, noun: str, words: str, key: str) -> str:
     """`Noun some-words key` or `Some words (suffix)`. The key is ASCII, and unique in the folder."""
     if current_naming().readable:
-        return f"generated/{folder}/{_readable_name(words, f'{folder} {key}')}.md"
-    return _path(folder, noun, _slug(words), key)
+        return f"generated/{folder}/{readable_name(words, f'{folder} {key}')}.md"
+    return _path(folder, noun, slug(words), key)
 
 
 def handoff_path(key: str, topic: str) -> str:
@@ -176,9 +172,9 @@ def page_note_path(path: str) -> str:
 
 
 def agent_path(name: str) -> str:
-    safe = _slug(name)
+    safe = slug(name)
     if safe != name and current_naming().readable:
-        return _path("agents", f"@{_readable_name(name, f'agents {name}')}")
+        return _path("agents", f"@{readable_name(name, f'agents {name}')}")
     return _path("agents", f"@{safe}", "" if safe == name else short_hash(name, 8))
 
 
@@ -188,7 +184,7 @@ def session_path(key: str, started_at: str) -> str:
     folder = f"sessions/{started_at[:7]}"
     if current_naming().readable:
         words = f"{key.rpartition('-')[0].capitalize()} session, {started_at[:10]} at {clock}"
-        return _path(folder, _readable_name(words, f"sessions {key}"))
+        return _path(folder, readable_name(words, f"sessions {key}"))
     return _path(folder, "Session", started_at[:10], clock, key)
 
 

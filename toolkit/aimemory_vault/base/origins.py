@@ -16,20 +16,17 @@ _OWN = ""
 class Origin(NamedTuple):
     """Where a record stands."""
 
-    branch: str | None
-    worktree: str | None  # None if no checkout holds the record any more
-    file: str | None  # its full path in that worktree
+    branch: str | None = None
+    worktree: str | None = None  # None if no checkout holds the record any more
+    file: str | None = None  # its full path in that worktree
     line: int | None = None  # of a memory entry
     entry_file: str | None = None  # its file's path in the vault
     is_kept: bool = False  # only the store has it
 
 
-_COLUMNS = ", ".join(Origin._fields)
-
-
 def origin_of(db: Db, key: str, path: str) -> Origin:
     """`key` is a source's name or a memory entry's id, and `path` its file's path in the vault."""
-    found = (key and foreign_origin(db, key)) or Origin(None, None, None)
+    found = (key and foreign_origin(db, key)) or Origin()
     if found.branch is not None:
         return found
     own = foreign_origin(db, _OWN)
@@ -40,7 +37,7 @@ def origin_of(db: Db, key: str, path: str) -> Origin:
 
 def foreign_origin(db: Db, key: str) -> Origin | None:
     """None for what the cache's own checkout holds, but for a memory entry in a file of its own."""
-    row = db.execute(f"SELECT {_COLUMNS} FROM origins WHERE key = ?", (key,)).fetchone()
+    row = db.execute(f"SELECT {', '.join(Origin._fields)} FROM origins WHERE key = ?", (key,)).fetchone()
     return Origin._make(os.fsdecode(v) if isinstance(v, bytes) else v for v in row) if row else None
 
 
@@ -79,7 +76,7 @@ class Located:
     @classmethod
     def of(cls, record: object, origin: Origin | None, **given: Any) -> Self:
         """A view of a record. A field that is not given is the record's attribute of that name."""
-        given |= located(origin or Origin(None, None, None))
+        given |= located(origin)
         shared = {field.name: getattr(record, field.name) for field in fields(cls) if field.name not in given}
         return cls(**shared, **given)
 
@@ -99,14 +96,8 @@ class Located:
 
 def located(origin: Origin | None) -> dict[str, Any]:
     """The fields of a Located."""
-    if not origin:
-        return {}
-    return {
-        "worktree": origin.worktree,
-        "branch": origin.branch,
-        "path": origin.file,
-        "only_in_store": bool(origin.is_kept),
-    }
+    branch, worktree, file, *_, is_kept = origin or Origin()
+    return {"worktree": worktree, "branch": branch, "path": file, "only_in_store": bool(is_kept)}
 
 
 @lru_cache(maxsize=1)

@@ -6,9 +6,9 @@ Hooks ask this after every tool, so it imports next to nothing. Paths are string
 import os
 from collections import namedtuple
 from collections.abc import Iterator
+from contextlib import suppress
 
 from aimemory_vault.base import state
-from aimemory_vault.base.files import read_private
 from aimemory_vault.base.repository import all_checkouts, checkout_at
 from aimemory_vault.base.state import LOCAL
 
@@ -41,11 +41,9 @@ def find_paths(start: str, given: str = "") -> Paths | None:
 
 def is_hooked(paths: Paths) -> bool:
     """Hooks that run in every project take neither a stray work.log nor a mere name for a vault."""
-    signs = (os.path.join(paths.root, state.MANIFEST), os.path.join(paths.store, state.MIRROR))
-    has_log = os.path.basename(paths.root) == FOLDER_NAME and os.path.isfile(
-        os.path.join(paths.root, WORK_LOG)
-    )
-    return has_log or any(map(os.path.exists, signs))
+    if os.path.basename(paths.root) == FOLDER_NAME and os.path.isfile(f"{paths.root}/{WORK_LOG}"):
+        return True
+    return os.path.exists(f"{paths.root}/{state.MANIFEST}") or os.path.exists(f"{paths.store}/{state.MIRROR}")
 
 
 def given_vault(option: str = "") -> str:
@@ -57,9 +55,7 @@ def given_vault(option: str = "") -> str:
 def nearest_vault(start: str) -> str | None:
     """A folder with only a work.log to show comes last, since other programs have logs of that name."""
     for folder in _upwards(start):
-        if found := _vault_in(folder):
-            return found
-        if found := folder if _is_marked(folder) else _borrowed_vault(folder, FOLDER_NAME):
+        if found := _vault_in(folder) or (folder if _is_marked(folder) else _borrowed_vault(folder)):
             return found
     return next(filter(_is_vault, _upwards(start)), None)
 
@@ -83,14 +79,11 @@ def project_of(root: str, *near: str) -> str:
     That is the folder above the vault, except where the vault is reached through a link, or from a
     worktree that has no vault of its own.
     """
-    above = os.path.dirname(root)
-    for start in near:
-        for folder in _upwards(os.path.abspath(start)):
-            links = {os.path.join(folder, name) for name in (FOLDER_NAME, os.path.basename(root))}
-            if any(os.path.realpath(link) == root for link in links):
-                return os.path.realpath(folder)
-            if root in (_borrowed_vault(folder, os.path.basename(root)), _local_vault(folder)):
-                return os.path.realpath(folder)
+    above, name = os.path.split(root)
+    for folder in (folder for start in near for folder in _upwards(os.path.abspath(start))):
+        is_there = any(os.path.realpath(os.path.join(folder, link)) == root for link in {FOLDER_NAME, name})
+        if is_there or root in (_borrowed_vault(folder, name), _local_vault(folder)):
+            return os.path.realpath(folder)
     return above
 
 
@@ -127,9 +120,13 @@ def shown_name(name: str, root: str | os.PathLike[str]) -> str:
 
 
 def not_secrets_of(root: str | os.PathLike[str]) -> list[str]:
-    from aimemory_vault.base.settings import read_not_secrets  # slow to import, and seldom needed
+    from pathlib import Path  # both are slow to import, and seldom needed
 
-    return read_not_secrets(read_private(os.path.join(root, "INDEX.md")).decode(errors="replace"))
+    from aimemory_vault.base.vault import Vault
+
+    with suppress(OSError):
+        return Vault(Path(root).resolve()).settings().not_secrets
+    return []
 
 
 def _named_vault(start: str, given: str) -> str | None:
@@ -177,7 +174,7 @@ def _holds_other_sources(folder: str) -> bool:
     return any(glob(pattern, root_dir=folder) for pattern in _OTHER_SOURCES)
 
 
-def _borrowed_vault(folder: str, name: str) -> str | None:
+def _borrowed_vault(folder: str, name: str = FOLDER_NAME) -> str | None:
     """For a folder in a linked worktree, the vault at that place in the main checkout, or else in another."""
     own = checkout_at(folder)
     if not own or not own.is_linked:

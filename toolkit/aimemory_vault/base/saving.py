@@ -4,17 +4,24 @@ A writer holds a shared lock on the folder while its temporary file exists. So w
 folder's exclusive lock knows that the temporary files in it belong to nobody.
 """
 
-import itertools
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 
 from aimemory_vault.base.cloud import refuse_a_rival
-from aimemory_vault.base.files import hand_over, make_folder, open_descriptor, replace, temporary_file
+from aimemory_vault.base.files import (
+    hand_over,
+    make_folder,
+    names_in,
+    open_descriptor,
+    replace,
+    temporary_file,
+)
 from aimemory_vault.base.problems import Failure
-from aimemory_vault.base.system import BINARY, exchange, folder_lock, try_lock
+from aimemory_vault.base.system import BINARY, exchange, try_lock
 
 _ENDING = ".aimemory.tmp"
 _ABANDONED_SECONDS = 600
@@ -79,17 +86,14 @@ def replace_if_unchanged(path: Path, old: bytes | None, new: bytes) -> bool:
 
 def create_numbered(folder: Path, stem: str, ending: str, data: bytes) -> str:
     """Create `<stem><ending>`, or `<stem>-2<ending>` and so on, and return the name."""
-    names = itertools.chain([stem + ending], (f"{stem}-{number}{ending}" for number in itertools.count(2)))
+    names = chain([stem + ending], (f"{stem}-{number}{ending}" for number in count(2)))
     return next(name for name in names if create_file(folder / name, data))
 
 
 def free_name(path: Path) -> Path:
     """The path itself, or the first of `name 2`, `name 3`… that is not taken."""
-    candidate, number = path, 1
-    while os.path.lexists(candidate):
-        number += 1
-        candidate = path.with_stem(f"{path.stem} {number}")
-    return candidate
+    numbered = (path.with_stem(f"{path.stem} {number}") for number in count(2))
+    return next(each for each in chain([path], numbered) if not os.path.lexists(each))
 
 
 @contextmanager
@@ -107,23 +111,27 @@ def staged(path: Path, data: bytes, like: Path | None = None) -> Iterator[Path]:
         with suppress(FileNotFoundError):
             access = model.stat()
     with (
-        folder_lock(path.parent, shared=True),
+        _folder_lock(path.parent, shared=True),
         temporary_file(path, data, like=access, is_durable=True, ending=_ENDING) as temporary,
     ):
         yield Path(temporary)
 
 
 def sweep(folder: Path) -> None:
-    """Remove what killed commands left in a folder, which may hold other programs' files too."""
-    with suppress(OSError):
-        _remove_abandoned(folder, os.listdir(folder))
+    """Remove what killed commands left in a folder. Where no lock can tell, as on Windows, their age does."""
+    if stems := names_in(str(folder), _ENDING):
+        with _folder_lock(folder, shared=False) as is_alone:
+            for path in (folder / f"{stem}{_ENDING}" for stem in stems):
+                with suppress(OSError):
+                    if is_alone or time.time() - path.lstat().st_mtime > _ABANDONED_SECONDS:
+                        path.unlink()
 
 
 def sweep_tree(root: Path, skipped: tuple[str, ...]) -> None:
     """Sweep a vault, without the folders of the `skipped` names."""
-    for folder, subfolders, files in os.walk(root):
+    for folder, subfolders, _ in os.walk(root):
         subfolders[:] = [name for name in subfolders if name not in skipped]
-        _remove_abandoned(Path(folder), files)
+        sweep(Path(folder))
 
 
 @contextmanager
@@ -144,17 +152,17 @@ def locked(path: Path, wait: float = 30) -> Iterator[int]:
         time.sleep(0.002)
 
 
-def _remove_abandoned(folder: Path, files: list[str]) -> None:
-    """Where no lock can tell, as on Windows, a file's age does."""
-    names = [name for name in files if name.endswith(_ENDING)]
-    if not names:
-        return
-    with folder_lock(folder, shared=False) as is_alone:
-        for name in names:
-            with suppress(OSError):
-                age = time.time() - (folder / name).lstat().st_mtime
-                if is_alone or age > _ABANDONED_SECONDS:
-                    (folder / name).unlink()
+@contextmanager
+def _folder_lock(folder: Path, shared: bool) -> Iterator[bool]:
+    """Try for a moment to lock a folder, and tell whether that worked."""
+    is_locked, deadline = False, time.monotonic() + 0.05
+    with ExitStack() as held:
+        with suppress(OSError):  # Windows, an unreadable folder, or a mount with no such locks
+            descriptor = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+            while not (is_locked := try_lock(descriptor, shared)) and time.monotonic() < deadline:
+                time.sleep(0.001)
+        yield is_locked
 
 
 def _open(path: Path) -> int:

@@ -2,14 +2,13 @@
 
 import os
 import re
-import stat
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import field
+from pathlib import Path
 
 from aimemory_vault.base.classes import dataclass
-from aimemory_vault.base.cloud import DOWNLOAD_HINT, evicted_name, missing_log
+from aimemory_vault.base.cloud import DOWNLOAD_HINT, missing_log
 from aimemory_vault.base.limits import DOCUMENT_BYTES, EDITED_LINES, KB, MB
 from aimemory_vault.base.paths import IN_PROJECT, WORK_LOG
 from aimemory_vault.base.patterns import regex
@@ -70,21 +69,27 @@ def scan_sources(vault: Vault) -> Scan:
     scan = Scan(folders=[""])
     if os.path.isdir(retired := vault.root / REPLACED_LOGS) and retired.resolve() == retired:
         scan.folders.append(f"{REPLACED_LOGS}/")
+    with suppress(OSError, Failure):  # INDEX.md is reported when it is read
+        scan.folders += filter(None, (page_folder(vault, name) for name in vault.settings().pages))
     for folder in scan.folders:
         try:
-            scan.newest_ns = max(scan.newest_ns, if_past(os.stat(vault.root / folder).st_mtime_ns))
-            with os.scandir(vault.root / folder) as entries:
-                _visit_all(scan, folder, entries)
-        except (FileNotFoundError, NotADirectoryError):
+            _scan_folder(scan, vault, folder)
+        except (FileNotFoundError, NotADirectoryError):  # as on a branch without it
             continue
         except OSError as error:
             scan.problems.append(unreadable(folder or ".", error))
     if WORK_LOG not in scan.signatures and (missing := missing_log(vault.root)):
         scan.problems.append(missing)
-    with suppress(OSError, Failure):  # INDEX.md is reported when it is read
-        _scan_pages(scan, vault)
     scan.problems.sort()
     return scan
+
+
+def page_folder(vault: Vault, name: str) -> str | None:
+    """How its pages' paths begin. None for a folder in the vault, or one that leads out of the project."""
+    real = Path(os.path.realpath(vault.project / name))
+    if not real.is_relative_to(vault.project) or real.is_relative_to(vault.root):
+        return None
+    return IN_PROJECT + "".join(f"{part}/" for part in real.relative_to(vault.project).parts)
 
 
 def read_source(vault: Vault, path: str) -> tuple[bytes, str]:
@@ -98,9 +103,8 @@ def read_source(vault: Vault, path: str) -> tuple[bytes, str]:
 
 def unreadable(path: str, error: OSError) -> Problem:
     # iCloud can take a file's content away and leave its name.
-    hint = (
-        "check its permissions" if isinstance(error, PermissionError) else f"if it is synced, {DOWNLOAD_HINT}"
-    )
+    is_refused = isinstance(error, PermissionError)
+    hint = "check its permissions" if is_refused else f"if it is synced, {DOWNLOAD_HINT}"
     return Problem("unreadable", f"cannot be read ({error.strerror})", hint, path)
 
 
@@ -191,55 +195,48 @@ def _log_kind(lowered: str) -> str | None:
     return next((kind for kind, pattern in _LOGS.items() if re.fullmatch(pattern, lowered)), None)
 
 
-def _visit_all(scan: Scan, folder: str, entries: Iterable[os.DirEntry[str]]) -> None:
-    """Every command does this for every checkout, so the thousands of handoffs skip the other checks."""
-    for entry in entries:
-        name = entry.name
-        path = folder + name
-        is_handoff = name.startswith("handoff_") and name.endswith(".md") and name.isascii()
-        if (is_handoff and entry.is_file(follow_symlinks=False)) or _is_listed(scan, path, entry):
-            try:
-                status = status_of(entry)
-            except FileNotFoundError:
-                continue
-            scan.signatures[path] = signature(status)
-            if status.st_mtime_ns > scan.newest_ns and path != INDEX and kind_of(path):
-                scan.newest_ns = max(scan.newest_ns, if_past(status.st_mtime_ns))
+def _scan_folder(scan: Scan, vault: Vault, folder: str) -> None:
+    place, holds_pages = vault.source_file(folder), folder.startswith(IN_PROJECT)
+    scan.newest_ns = max(scan.newest_ns, if_past(os.stat(place).st_mtime_ns))
+    found = scan.pages if holds_pages else scan.signatures
+    with os.scandir(place) as entries:
+        for entry in entries:
+            path = folder + entry.name
+            if _is_page(scan, vault, path, entry) if holds_pages else _is_listed(scan, path, entry):
+                try:
+                    status = status_of(entry)
+                except FileNotFoundError:
+                    continue
+                found[path] = signature(status)
+                if status.st_mtime_ns > scan.newest_ns and path != INDEX and kind_of(path):
+                    scan.newest_ns = max(scan.newest_ns, if_past(status.st_mtime_ns))
 
 
-def _scan_pages(scan: Scan, vault: Vault) -> None:
-    """The Markdown files in the folders that PAGES names. No link is followed out of the project."""
-
-    def report(error: OSError) -> None:
-        if not isinstance(error, FileNotFoundError | NotADirectoryError):  # as on a branch without it
-            scan.problems.append(unreadable(error.filename, error))
-
-    for named in vault.settings().pages:
-        top = (vault.project / named).resolve()
-        if not top.is_relative_to(vault.project) or top.is_relative_to(vault.root):
-            continue
-        for folder, inner, names in os.walk(top, onerror=report):
-            others = (name for name in inner if name[0] != "." and name != "node_modules")
-            inner[:] = [name for name in others if os.path.join(folder, name) != str(vault.root)]
-            inside = os.path.relpath(folder, vault.project).replace(os.sep, "/")
-            start = IN_PROJECT + ("" if inside == "." else f"{inside}/")
-            scan.folders.append(start)
-            for name in (n for n in names if n[0] != "." and n[-3:].lower() == ".md" and _is_text(start + n)):
-                with suppress(FileNotFoundError):
-                    if stat.S_ISREG((status := os.lstat(os.path.join(folder, name))).st_mode):
-                        scan.pages[start + name] = signature(status)
-                        scan.newest_ns = max(scan.newest_ns, if_past(status.st_mtime_ns))
+def _is_page(scan: Scan, vault: Vault, path: str, entry: os.DirEntry[str]) -> bool:
+    """A folder is added to the scan here. What else the project holds is its own business."""
+    if entry.name[0] == "." or entry.name == "node_modules" or entry.is_symlink() or not _is_text(path):
+        return False
+    if entry.is_dir() and entry.path != str(vault.root):
+        scan.folders.append(f"{path}/")
+    return entry.is_file() and path.lower().endswith(".md")
 
 
 def _is_listed(scan: Scan, path: str, entry: os.DirEntry[str]) -> bool:
     """A folder, or something to report, is added to the scan here."""
-    if entry.name[0] == ".":
-        _report_placeholder(scan, path.removesuffix(entry.name), entry.name)
-    elif path in NOT_SOURCES or path.lower() in _IN_ANY_CASE or entry.name == "node_modules":
+    name = entry.name
+    is_handoff = name.startswith("handoff_") and name.endswith(".md") and name.isascii()
+    if is_handoff and entry.is_file(follow_symlinks=False):
+        return True  # at once, since every command passes thousands of them
+    if name[0] == ".":
+        evicted = path.removesuffix(name) + name[1:].removesuffix(".icloud")
+        if name.endswith(".icloud") and _is_text(name) and kind_of(evicted) and evicted not in NOT_SOURCES:
+            message = f"is not read, since iCloud has left only its placeholder {name}"
+            scan.problems.append(Problem("not_downloaded", message, DOWNLOAD_HINT, evicted))
+    elif path in NOT_SOURCES or path.lower() in _IN_ANY_CASE or name == "node_modules":
         pass
-    elif not path.isprintable() and not _is_text(path):
-        name = path.encode("utf-8", "replace").decode()
-        scan.problems.append(Problem("bad_name", "a name that is not UTF-8 is skipped", "rename it", name))
+    elif not _is_text(path):
+        shown = path.encode("utf-8", "replace").decode()
+        scan.problems.append(Problem("bad_name", "a name that is not UTF-8 is skipped", "rename it", shown))
     elif entry.is_symlink():
         if kind_of(path) or os.path.isdir(entry.path):
             hint = "put the real file or folder in the vault"
@@ -251,12 +248,5 @@ def _is_listed(scan: Scan, path: str, entry: os.DirEntry[str]) -> bool:
     return False
 
 
-def _report_placeholder(scan: Scan, folder: str, name: str) -> None:
-    evicted = evicted_name(name)
-    if evicted and _is_text(evicted) and kind_of(path := folder + evicted) and path not in NOT_SOURCES:
-        message = f"is not read, since iCloud has left only its placeholder {name}"
-        scan.problems.append(Problem("not_downloaded", message, DOWNLOAD_HINT, path))
-
-
 def _is_text(name: str) -> bool:
-    return not any("\ud800" <= character <= "\udfff" for character in name)
+    return name.isprintable() or not any("\ud800" <= character <= "\udfff" for character in name)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,73 +15,62 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-# Where a thing lies. In a project with no git, the store is the local folder.
-VAULT = "the vault"
-LOCAL = ".aimemory/local"  # in the vault: one checkout's own, which git ignores
-STORE = ".git/aimemory"  # one clone's own, which all its checkouts share
-SETTINGS = "the user's settings folder"
-CACHE = "the user's cache folder"
-DATA = "the user's data folder"
+# What is precious is nowhere else, so its name and format hold from release to release.
+# What is disposable is made again, or something is told twice. `*` in a name stands for any text.
 
-# What it is worth.
-COMMITTED = "committed"
-PRECIOUS = "precious"  # it is nowhere else, so its name and format hold from release to release
-DISPOSABLE = "disposable"  # it is made again, or something is told twice
+# In the vault.
+MANIFEST = ".aimemory/vault.json"  # committed: the format, and hashes of the seeded files
+CONNECTED = ".aimemory/connected.json"  # committed: what `connect` wrote, so that it can undo it
+SESSIONS_MARKER = "sessions/.gitignore"  # disposable: keeps the folder of session logs
 
-# By place and name: its worth, and what it holds. A folder stands for all in it, and `*` for any text.
-LISTED: dict[tuple[str, str], tuple[str, str]] = {}
+# One clone's own, which all its checkouts share. In a project with no git, the store is the local folder.
+STORE = ".git/aimemory"
+# Precious:
+CAPTURED = "captured"  # a log for each captured session
+FORGOTTEN = "forgotten"  # the sessions that no hook or import may bring back
+EDITED = "edited"  # sessions' notes in which someone has typed
+UNLOGGED = "owing"  # the sessions whose tasks work.log may still lack
+CONSENT = "consent"  # the capture mode that was chosen on each device
+KEPT = "kept"  # the records that git could take away; it has a spare
+SHARING = "sharing"  # those that 0.2.0 kept, until the first look moves them
+MIRROR = "mirror"  # the files of a local vault, which git may delete
+OTHER_STORES = "vaults"  # the store of each vault that is not AIMemory/ at the top
+# Disposable:
+LIVE = "live"  # the open sessions, and where their turns began
+HOOKS = "hooks"  # which hooks have fired, and how they failed
+TOLD = "told"  # what each session and agent has been told; it has a spare
+AGENTS = "agents"  # the name that each session's agent gave; it has a spare
+MEANING = "meaning"  # the model that was chosen, and the records' vectors
+SHARED_LOCK = "*.shared.lock"  # a lock among all checkouts
 
+# One checkout's own, in its vault, which git ignores.
+LOCAL = ".aimemory/local"
+# Precious:
+REPLACED = "retired"  # replaced logs, in which late events may still land
+ROTATION = "rotation.json"  # how to finish a rotation that was cut short
+# Disposable:
+UNFINISHED_DIGEST = "unfinished-digest-*"  # marks a digest that was cut short
+TASKS = "tasks"  # the checkout as it was when each open task began
+EVENT_COUNT = "counted"  # how many events work.log had at the last count
+INDEX_LINES = "index-lines"  # the lines lately put in INDEX.md's blocks
+SPARE_NOTE = "note.tmp"  # a note on its way into generated/
+SPARE_CACHE = "cache"  # the cache, where the user's folder cannot be written
+WATCHER_LOG = "watcher.log"  # the background watcher's output
+LOCK = "*.lock"  # also in the user's settings and cache folders
+IGNORE_FILE = ".gitignore"  # keeps its folder out of git
 
-def _listed(place: str, name: str, worth: str, holds: str, has_spare: bool = False) -> str:
-    for each in (place, LOCAL) if has_spare else (place,):
-        LISTED[each, name] = worth, holds
-    return name
+# In the user's settings folder. All but the last are precious.
+DEVICE = "device"  # the name of this machine, for consent and the desk
+PERSONAL_PATH = "personal"  # where the personal folder lies
+USER_CONNECTED = "connected.json"  # what `connect --user` wrote
+SPARE_FAILURES = "hook-failures-*.log"  # failures that a store could not take
 
+# In the user's data folder, and precious.
+PERSONAL = "personal"  # the personal folder, until the user moves it
 
-MANIFEST = _listed(VAULT, ".aimemory/vault.json", COMMITTED, "the format, and hashes of the seeded files")
-CONNECTED = _listed(VAULT, ".aimemory/connected.json", COMMITTED, "what `connect` wrote, so it can undo it")
-SESSIONS_MARKER = _listed(VAULT, "sessions/.gitignore", DISPOSABLE, "keeps the folder of session logs")
-
-CAPTURED = _listed(STORE, "captured", PRECIOUS, "a log for each captured session")
-FORGOTTEN = _listed(STORE, "forgotten", PRECIOUS, "the sessions that no hook or import may bring back")
-EDITED = _listed(STORE, "edited", PRECIOUS, "sessions' notes in which someone has typed")
-UNLOGGED = _listed(STORE, "owing", PRECIOUS, "the sessions whose tasks work.log may still lack")
-CONSENT = _listed(STORE, "consent", PRECIOUS, "the capture mode that was chosen on each device")
-KEPT = _listed(STORE, "kept", PRECIOUS, "the records that git could take away", has_spare=True)
-SHARING = _listed(STORE, "sharing", PRECIOUS, "those that 0.2.0 kept, until the first look moves them")
-MIRROR = _listed(STORE, "mirror", PRECIOUS, "the files of a local vault, which git may delete")
-OTHER_STORES = _listed(STORE, "vaults", PRECIOUS, "the store of each vault that is not AIMemory/ at the top")
-LIVE = _listed(STORE, "live", DISPOSABLE, "the open sessions, and where their turns began")
-HOOKS = _listed(STORE, "hooks", DISPOSABLE, "which hooks have fired, and how they failed")
-TOLD = _listed(STORE, "told", DISPOSABLE, "what each session and agent has been told", has_spare=True)
-AGENTS = _listed(STORE, "agents", DISPOSABLE, "the name that each session's agent gave", has_spare=True)
-MEANING = _listed(STORE, "meaning", DISPOSABLE, "the model that was chosen, and the records' vectors")
-SHARED_LOCK = _listed(STORE, "*.shared.lock", DISPOSABLE, "a lock among all checkouts")
-
-REPLACED = _listed(LOCAL, "retired", PRECIOUS, "replaced logs, in which late events may still land")
-ROTATION = _listed(LOCAL, "rotation.json", PRECIOUS, "how to finish a rotation that was cut short")
-UNFINISHED_DIGEST = _listed(LOCAL, "unfinished-digest-*", DISPOSABLE, "marks a digest that was cut short")
-TASKS = _listed(LOCAL, "tasks", DISPOSABLE, "the checkout as it was when each open task began")
-EVENT_COUNT = _listed(LOCAL, "counted", DISPOSABLE, "how many events work.log had at the last count")
-INDEX_LINES = _listed(LOCAL, "index-lines", DISPOSABLE, "the lines lately put in INDEX.md's blocks")
-SPARE_NOTE = _listed(LOCAL, "note.tmp", DISPOSABLE, "a note on its way into generated/")
-SPARE_CACHE = _listed(LOCAL, "cache", DISPOSABLE, "the cache, where the user's folder cannot be written")
-WATCHER_LOG = _listed(LOCAL, "watcher.log", DISPOSABLE, "the background watcher's output")
-LOCK = _listed(LOCAL, "*.lock", DISPOSABLE, "a lock within this checkout")
-IGNORE_FILE = _listed(LOCAL, ".gitignore", DISPOSABLE, "keeps the folder out of git")
-
-DEVICE = _listed(SETTINGS, "device", PRECIOUS, "the name of this machine, for consent and the desk")
-PERSONAL_PATH = _listed(SETTINGS, "personal", PRECIOUS, "where the personal folder lies")
-USER_CONNECTED = _listed(SETTINGS, "connected.json", PRECIOUS, "what `connect --user` wrote")
-SPARE_FAILURES = _listed(SETTINGS, "hook-failures-*.log", DISPOSABLE, "failures that a store could not take")
-_listed(SETTINGS, LOCK, DISPOSABLE, "a lock for `connect --user`")
-_listed(SETTINGS, IGNORE_FILE, DISPOSABLE, "keeps the folder out of a repository of dotfiles")
-
-PERSONAL = _listed(DATA, "personal", PRECIOUS, "the personal folder, until the user moves it")
-
-DATABASE = _listed(CACHE, "*.sqlite*", DISPOSABLE, "each vault's cache")
-MODELS = _listed(CACHE, "models", DISPOSABLE, "the models for search by meaning")
-_listed(CACHE, LOCK, DISPOSABLE, "a lock for each watcher, and one for Obsidian's list of vaults")
+# In the user's cache folder, and disposable.
+DATABASE = "*.sqlite*"  # each vault's cache
+MODELS = "models"  # the models for search by meaning
 
 
 def named(pattern: str, text: str) -> str:
@@ -107,8 +97,6 @@ def with_spare(store: str, root: str, name: str) -> list[str]:
 def write_first(paths: Sequence[str], write: Callable[[str], T]) -> T:
     """Write in the first place that allows it. If none does, the last one's error is raised."""
     for path in paths[:-1]:
-        try:
+        with suppress(OSError):
             return write(path)
-        except OSError:
-            continue
     return write(paths[-1])

@@ -8,27 +8,26 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any, NoReturn, TextIO
 
-_DRIVE = r"^/([A-Za-z]):?(?:/|$)"
+REPLACES_OPEN_FILES = sys.platform != "win32"
 
 if sys.platform == "win32":
     import msvcrt
 
     BINARY = os.O_BINARY
-    REPLACES_OPEN_FILES = False
     NO_WINDOW = 0x0800_0000  # for `creationflags`: a child of a process with no console would open one
-    # Windows locks are mandatory, so the locked byte lies far past any data.
-    _LOCKED_BYTE = 2**31 - 2
+    _OWN_GROUP = 0x200  # with DETACHED_PROCESS, a virtual environment's launcher would open a window
 
-    def try_lock(descriptor: int) -> bool:
-        os.lseek(descriptor, _LOCKED_BYTE, os.SEEK_SET)
+    def try_lock(descriptor: int, shared: bool = False) -> bool:
+        """Windows has no shared locks. Its locks are mandatory, so the locked byte lies far past any data."""
+        os.lseek(descriptor, 2**31 - 2, os.SEEK_SET)
         try:
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         except PermissionError:
@@ -37,63 +36,32 @@ if sys.platform == "win32":
             os.lseek(descriptor, 0, os.SEEK_SET)
         return True
 
-    @contextmanager
-    def folder_lock(folder: Path, shared: bool) -> Iterator[bool]:
-        yield False
-
-    def detached() -> dict[str, Any]:
-        import subprocess
-
-        # With DETACHED_PROCESS, the Python behind a virtual environment's launcher would open a window.
-        return {"creationflags": NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-
-    def become(command: Sequence[str]) -> NoReturn:
-        """Windows cannot put a program in this one's place, so this one waits, for whoever started it."""
-        import subprocess
-
-        sys.exit(subprocess.call(command))
-
 else:
     import fcntl
 
-    BINARY = 0
-    REPLACES_OPEN_FILES = True
-    NO_WINDOW = 0
+    BINARY = NO_WINDOW = _OWN_GROUP = 0
 
-    def try_lock(descriptor: int) -> bool:
+    def try_lock(descriptor: int, shared: bool = False) -> bool:
         """Take the lock that `flock(1)` takes. It ends with the descriptor, so with its process."""
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
         return True
 
-    @contextmanager
-    def folder_lock(folder: Path, shared: bool) -> Iterator[bool]:
-        """Try for a moment to lock a folder, and tell whether that worked."""
-        is_locked = False
-        with ExitStack() as held:
-            with suppress(OSError):  # an unreadable folder, or a mount with no such locks
-                descriptor = os.open(folder, os.O_RDONLY)
-                held.callback(os.close, descriptor)
-                is_locked = _lock_soon(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
-            yield is_locked
 
-    def _lock_soon(descriptor: int, kind: int) -> bool:
-        for _ in range(50):
-            with suppress(BlockingIOError):
-                fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-                return True
-            time.sleep(0.001)
-        return False
+def detached() -> dict[str, Any]:
+    """Arguments for `Popen` that let the child outlive this terminal."""
+    return {"start_new_session": sys.platform != "win32", "creationflags": NO_WINDOW | _OWN_GROUP}
 
-    def detached() -> dict[str, Any]:
-        """Arguments for `Popen` that let the child outlive this terminal."""
-        return {"start_new_session": True}
 
-    def become(command: Sequence[str]) -> NoReturn:
-        """Run a program in this one's place. The process id stays, so a service manager sees no exit."""
-        os.execv(command[0], list(command))
+def become(command: Sequence[str]) -> NoReturn:
+    """Run a program in this one's place, so that a service manager sees no exit. Windows can only wait."""
+    import subprocess
+
+    if sys.platform == "win32":
+        sys.exit(subprocess.call(command))
+    os.execv(command[0], list(command))
 
 
 def status_of(entry: os.DirEntry[str]) -> os.stat_result:
@@ -133,22 +101,18 @@ def exchange(first: Path, second: Path) -> bool:
     """Swap two files in one step. False where the system or the file system cannot."""
     import ctypes
 
-    names, swap, working_folder = (os.fsencode(first), os.fsencode(second)), 2, -100
-    try:
+    one, other, swap, working_folder = os.fsencode(first), os.fsencode(second), 2, -100
+    with suppress(AttributeError):  # an old C library
         if sys.platform == "linux":
-            result = ctypes.CDLL(None).renameat2(working_folder, names[0], working_folder, names[1], swap)
-        elif sys.platform == "darwin":
-            result = ctypes.CDLL(None).renamex_np(*names, swap)
-        else:
-            result = -1
-    except AttributeError:
-        return False
-    return bool(result == 0)
+            return not ctypes.CDLL(None).renameat2(working_folder, one, working_folder, other, swap)
+        if sys.platform == "darwin":
+            return not ctypes.CDLL(None).renamex_np(one, other, swap)
+    return False
 
 
 def native(path: str) -> str:
     """On Windows an editor may say `/c:/shop`, and Git Bash `/c/shop`, for `C:/shop`."""
-    if os.sep == "/" or not (drive := re.match(_DRIVE, path)):
+    if os.sep == "/" or not (drive := re.match(r"/([A-Za-z]):?(?:/|$)", path)):
         return path
     return f"{drive[1].upper()}:/{path[drive.end() :]}"
 
@@ -168,7 +132,6 @@ def is_terminal(stream: TextIO | None) -> bool:
         return False
     if sys.platform == "win32":
         import ctypes
-        import msvcrt
 
         handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
         return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong())))

@@ -63,9 +63,7 @@ class Vault:
 
     def source_file(self, name: str) -> Path:
         """Only to read: a page may lie in the project."""
-        return (
-            self.project / name.removeprefix(IN_PROJECT) if name.startswith(IN_PROJECT) else self.root / name
-        )
+        return (self.project if name.startswith(IN_PROJECT) else self.root) / name.removeprefix(IN_PROJECT)
 
     def local(self, name: str) -> Path:
         """A file of this machine's own, in a folder that git ignores."""

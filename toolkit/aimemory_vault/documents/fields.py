@@ -24,11 +24,7 @@ VERDICTS = ("approve", "changes")
 REPLY_SUFFIX = regex(r"[-_](?:done|report|reply)$")
 AMENDMENT_SUFFIX = regex(r"_v\d+$")
 
-_OTHER_PRIORITIES = {"P0": "HIGH", "P1": "NORMAL", "P2": "LOW", "P3": "LOW"} | {
-    "URGENT": "HIGH",
-    "CRITICAL": "HIGH",
-    "MEDIUM": "NORMAL",
-}
+_OTHER_PRIORITIES = {"HIGH": ("P0", "URGENT", "CRITICAL"), "NORMAL": ("P1", "MEDIUM"), "LOW": ("P2", "P3")}
 _UNFINISHED = (
     r"(?:(?:re ?)?open(?:ed)?|pending|a?waiting|new|to ?do|wip|ongoing|active|started|doing|working|underway"
     r"|in ?(?:progress|review|flight|complete)|under review|(?:ready )?for review|needs?|outstanding|sent"
@@ -36,7 +32,6 @@ _UNFINISHED = (
     r"|not (?:yet|done|started|finished|completed?|resolved|closed|answered))\b"
     r"|待处理|待办|待回复|进行中|处理中|未完成|대기|진행 ?중|미완료"
 )
-_DATE_PREFIX = regex(r"^\d{4}-\d\d-\d\d[-_](?=.)")
 
 HEADER_LINES = 40  # a header that has not begun by then is prose
 
@@ -51,7 +46,7 @@ def handoff_name(path: str) -> str | None:
 
 
 def undated(name: str) -> str:
-    return _DATE_PREFIX.sub("", name)
+    return re.sub(r"^\d{4}-\d\d-\d\d[-_](?=.)", "", name)
 
 
 def name_group_of(name: str) -> str:
@@ -69,9 +64,8 @@ def _first_word(value: str) -> str:
 
 def read_kind(value: str) -> str | None:
     joined = re.sub(r"[\s-]+", "_", value.strip("`*[] ").upper())
-    return next(
-        (kind for kind in HANDOFF_KINDS if re.match(f"{kind}(?![A-Z])", joined)), _first_word(value) or None
-    )
+    known = re.match(f"({'|'.join(HANDOFF_KINDS)})(?![A-Z])", joined)
+    return known[1] if known else _first_word(value) or None
 
 
 def status_words(value: str) -> str:
@@ -82,8 +76,6 @@ def status_words(value: str) -> str:
 def read_status(value: str) -> str | None:
     """`open` or `closed`, if that is what a file's Status field says. `Done, awaiting review` is open."""
     words = status_words(value).removeprefix("still ")
-    if not words:
-        return None
     first, _, rest = words.partition(" ")
     if first in ("closed", "done"):
         return "open" if re.match(r"(?:but|except|a?waiting|pending|needs|reopened)\b", rest) else "closed"
@@ -104,7 +96,7 @@ def _read_needs(value: str) -> str | None:
 
 def read_priority(value: str) -> str | None:
     word = _first_word(value)
-    return word if word in PRIORITIES else _OTHER_PRIORITIES.get(word)
+    return next((name for name in PRIORITIES if word in (name, *_OTHER_PRIORITIES.get(name, ()))), None)
 
 
 def priority_in(text: str) -> str | None:
@@ -116,7 +108,7 @@ def priority_in(text: str) -> str | None:
 class Field(NamedTuple):
     name: str
     label: str  # as it is written
-    spellings: tuple[str, ...] = ()  # others that are read, in lower case
+    spellings: str = ""  # others that are read, in lower case
     read: Callable[[str], str | None] = str  # its value, from the text in a file
     choices: tuple[str, ...] = ()  # what a sender may give; with none, any line of text
     default: str | None = None  # what is written if the sender gives nothing; None leaves the line out
@@ -125,31 +117,22 @@ class Field(NamedTuple):
 
 # In the order in which they are written.
 FIELDS = (
+    Field("from", "From", "sender|author|by|작성자|보낸이|보낸 사람|발신|发件人|发送方|来自"),
+    Field("to", "To", "recipient|recipients|받는이|받는 사람|수신|收件人|接收方"),
+    Field("date", "Date", "created|날짜|日期"),
+    Field("type", "Type", "유형|类型", read_kind, HANDOFF_KINDS, default="QUESTION"),
+    Field("priority", "Priority", "우선순위|优先级", read_priority, PRIORITIES, default="NORMAL"),
+    Field("reply_by", "Reply by", "due|deadline", default="when convenient"),
+    Field("re", "Re", "ref|in reply to", default="new topic"),
     Field(
-        "from",
-        "From",
-        ("sender", "author", "by", "작성자", "보낸이", "보낸 사람", "발신", "发件人", "发送方", "来自"),
-    ),
-    Field("to", "To", ("recipient", "recipients", "받는이", "받는 사람", "수신", "收件人", "接收方")),
-    Field("date", "Date", ("created", "날짜", "日期")),
-    Field("type", "Type", ("유형", "类型"), read_kind, HANDOFF_KINDS, default="QUESTION"),
-    Field("priority", "Priority", ("우선순위", "优先级"), read_priority, PRIORITIES, default="NORMAL"),
-    Field("reply_by", "Reply by", ("due", "deadline"), default="when convenient"),
-    Field("re", "Re", ("ref", "in reply to"), default="new topic"),
-    Field(
-        "needs",
-        "Required capability",
-        ("required capabilities",),
-        _read_needs,
-        default="none",
-        is_property=False,
+        "needs", "Required capability", "required capabilities", _read_needs, (), "none", is_property=False
     ),
     Field("after", "After jobs"),
     Field("review_branch", "Review branch", is_property=False),
     Field("review_range", "Review range", is_property=False),
     Field("review_task", "Review of task", is_property=False),
     Field("verdict", "Verdict", read=read_verdict, choices=VERDICTS),
-    Field("status", "Status", ("state", "상태", "状态")),
+    Field("status", "Status", "state|상태|状态"),
     Field("period", "Period covered"),  # of a digest
 )
 
@@ -173,7 +156,7 @@ class HandoffHeader:
 HEADER_FIELDS = [field for field in FIELDS if field.name in HandoffHeader.__annotations__]
 LABELS = {field.name: field.label for field in FIELDS}
 
-_KEY_OF = {spelling: field.name for field in FIELDS for spelling in (field.label.lower(), *field.spellings)}
+_KEY_OF = {word: f.name for f in FIELDS for word in (f.label.lower(), *f.spellings.split("|")) if word}
 _FIELD = regex(r"[*_]{0,2}([^\W\d_][\w -]{0,24}?)[*_]{0,2} ?[:：]+[*_]{0,2}[:： \t]*(.*)")
 _BETWEEN_FIELDS = regex(r"[|｜·]|\s(?=\*\*[\w -]{1,24}(?:\*\*[:：]|[:：]\*\*))")
 _JOINED_FIELDS = regex(r"[^\s|｜·] \*\*[\w-]+(?: \w+)?\*\*:")

@@ -82,22 +82,22 @@ def read_document(path: str, text: str) -> Document:
 
 
 def document_from(path: str, markdown: Markdown) -> Document:
-    stated = markdown.frontmatter.fields
-    named = {key: " ".join(markdown.frontmatter.values.get(key, ())) for key in ("title", "name")}
-    title = next((section for section in markdown.sections if section.heading), None)
+    frontmatter, title = markdown.frontmatter, markdown.title
+    heading = title.heading if title else ""
+    name = heading if title and title.level == 1 else frontmatter.first("name")
+    stated = {} if frontmatter.is_broken else frontmatter.values
+    lines = (line for section in markdown.sections for line in section.lines)
     document = Document(
         path,
-        title=shorten(_title(named, title), 120),
-        summary=_stated_summary(markdown) or _summary(markdown.sections),
-        fields={key: value for name, value in stated.items() if value and (key := key_of(name))},
+        title=shorten(frontmatter.first("title") or name or heading, 120),
+        summary=shorten(frontmatter.first("summary", "description"), 300) or _summary(markdown.sections),
+        fields={key: ", ".join(items) for label, items in stated.items() if items and (key := key_of(label))},
         actions=_action_items(markdown),
-        has_question=any(
-            re.search(r"\?(?!\w)|？", line) for part in markdown.sections for line in part.lines
-        ),
-        broken_frontmatter=markdown.frontmatter.is_broken,
-        about=" ".join(item for items in markdown.frontmatter.values.values() for item in items)[:4000],
+        has_question=any(re.search(r"\?(?!\w)|？", line) for line in lines),
+        broken_frontmatter=frontmatter.is_broken,
+        about=" ".join(item for items in frontmatter.values.values() for item in items)[:4000],
     )
-    _read_header_and_replies(document, markdown, title)
+    _read_header_and_replies(document, markdown)
     _read_typed_reply(document, markdown.sections)
     unfinished = (words for words in map(_status_in, markdown.sections) if read_status(words) == "open")
     if not read_status(document.fields.get("status", "")) and (words := next(unfinished, None)):
@@ -109,22 +109,9 @@ def expects_typed_reply(kind: str, recipients: list[str]) -> bool:
     return USER in recipients and read_kind(kind) not in ASKS_NOTHING
 
 
-def _title(stated: dict[str, str], first: Section | None) -> str:
-    if first and first.level == 1:
-        return stated.get("title") or first.heading
-    return stated.get("title") or stated.get("name") or (first.heading if first else "")
-
-
-def _stated_summary(markdown: Markdown) -> str:
-    values = markdown.frontmatter.values
-    return shorten(" ".join(values.get("summary") or values.get("description", ())), 300)
-
-
 def _summary(sections: list[Section]) -> str:
     named = [section for section in sections if re.match(r"(?i)summary|what happened", section.heading)]
-    telling = named[:1] or [
-        section for section in sections if not _heads_actions(section) or section.level == 1
-    ]
+    telling = named[:1] or [part for part in sections if not _heads_actions(part) or part.level == 1]
     prose = (line for section in telling for line in section.lines[:1000] if is_prose(line))
     return shorten(" ".join(islice(prose, 4)).replace("**", "").lstrip("-> "), 300)
 
@@ -143,8 +130,8 @@ def _status_in(section: Section) -> str:
     return fields_in([line]).get("status", line)
 
 
-def _read_header_and_replies(document: Document, markdown: Markdown, title: Section | None) -> None:
-    header_is_read = False
+def _read_header_and_replies(document: Document, markdown: Markdown) -> None:
+    header_is_read, title = False, markdown.title
     last_header_line = markdown.sections[0].line + HEADER_LINES
     sender, recipients = document.sender, document.recipients
     for index, section in enumerate(markdown.sections):
@@ -263,12 +250,11 @@ def _heads_actions(section: Section) -> bool:
 
 
 def _action_sections(markdown: Markdown) -> list[Section]:
-    title = next((section for section in markdown.sections if section.heading), None)
-    found: dict[int, Section] = {}
+    found, title = dict[int, Section](), markdown.title
     for index, section in enumerate(markdown.sections):
         if _heads_actions(section):
             found[section.line] = section
-            if section is not title or section.level > 1:  # not all of `# Action plan` is an action
+            if section.level > 1 or section is not title:  # not all of `# Action plan` is an action
                 found.update((below.line, below) for below in markdown.subsections(index))
     return list(found.values())
 

@@ -3,12 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import field
 from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from aimemory_vault.base.classes import dataclass
+from aimemory_vault.base.decoding import with_plain_spaces
 from aimemory_vault.base.inert import printable
 from aimemory_vault.base.limits import FRONTMATTER_CHARS
 from aimemory_vault.base.names import folded
@@ -21,23 +23,19 @@ _LOOSE = regex(r"(?m)^[ \t]{0,8}([\w-]{1,60}):(.*(?:\n[ \t]{0,8}- .*)*)")
 _MOST_BRACKETS = 200
 _MOST_ITEMS = 200
 
-_MOST_EXCERPTS = 200
-_EXCERPT_LINES = 50
-# Option and space give a no-break space on a Mac, whose keyboards may need Option for `#` too.
-_NO_BREAK_AFTER_A_MARK = regex("(?m)^( {0,3}#{1,6}| {0,20}[-*+])\u00a0")
-_CHECKBOX = regex(r"\[(.)\](?![(\[])\s*")
-
 _ELSEWHERE = regex(r"[A-Za-z][A-Za-z0-9+.-]*:|//")  # a URL, or a Windows drive
 _LINE_NUMBER = regex(r"(?<=\w)(?::\d+){1,2}(?:-\d+)?$")  # as in `src/oven.py:12`
 
 
 @dataclass
 class Frontmatter:
-    fields: dict[str, str] = field(default_factory=dict)
-    line_count: int = 0  # that the parser skips: none if it is broken
-    is_broken: bool = False
     values: dict[str, list[str]] = field(default_factory=dict)  # each field's items, even if it is broken
     last_line: int = 0
+    is_broken: bool = False  # then its lines are read like the rest of the file too
+
+    def first(self, *keys: str) -> str:
+        """The text of the first of these fields that has any."""
+        return next((" ".join(self.values[key]) for key in keys if self.values.get(key)), "")
 
 
 @dataclass
@@ -47,11 +45,6 @@ class ListItem:
     depth: int  # 0 in an outermost list
     box: str = ""  # what its checkbox holds, such as " " or "x"; empty if it has none
     text: str = ""  # its first paragraph
-
-    def describe(self, paragraph: str) -> None:
-        box = _CHECKBOX.match(paragraph)
-        self.box = box[1] if box else ""
-        self.text = " ".join(paragraph[box.end() if box else 0 :].split())
 
 
 @dataclass
@@ -94,6 +87,10 @@ class Markdown:
     is_cut: bool  # a limit was reached, so later structure or links are missing
     open_fence: str  # the marks that would close a fence that runs to the end
 
+    @property
+    def title(self) -> Section | None:
+        return next((section for section in self.sections if section.heading), None)
+
     def subsections(self, index: int) -> Iterator[Section]:
         for later in range(index + 1, len(self.sections)):
             if self.sections[later].level <= self.sections[index].level:
@@ -109,26 +106,12 @@ class Opening(NamedTuple):
     heading: str
 
 
-class Excerpt(NamedTuple):
-    level: int
-    heading: str
-    lines: list[str]
-
-
 def read_markdown(text: str) -> Markdown:
     # Only here, so that a command with nothing to parse never loads markdown-it.
-    from aimemory_vault.documents.parser import PARSER, links_in, open_fence, parse_blocks, sections_in
+    from aimemory_vault.documents.parser import parse_markdown
 
-    frontmatter = _read_frontmatter(text)
-    blocks = parse_blocks(PARSER, _NO_BREAK_AFTER_A_MARK.sub(r"\1 ", text), frontmatter.line_count)
-    links, has_all_links = links_in(blocks, frontmatter.line_count)
-    return Markdown(
-        frontmatter=frontmatter,
-        sections=sections_in(blocks, frontmatter.line_count),
-        links=links,
-        is_cut=blocks.is_cut or not has_all_links,
-        open_fence=open_fence(blocks),
-    )
+    text = with_plain_spaces(text)
+    return parse_markdown(text, _read_frontmatter(text))
 
 
 def outline(markdown: Markdown) -> list[Opening]:
@@ -136,12 +119,6 @@ def outline(markdown: Markdown) -> list[Opening]:
     last = markdown.frontmatter.last_line
     parts = (part for part in markdown.sections[1:] if part.line > last)
     return [Opening(1, last + 1, ""), *(Opening(part.line, part.first_line, part.heading) for part in parts)]
-
-
-def excerpts(sections: list[Section]) -> list[Excerpt]:
-    """The first lines of the first sections that have text."""
-    with_text = [section for section in sections if section.lines][:_MOST_EXCERPTS]
-    return [Excerpt(part.level, part.heading, part.lines[:_EXCERPT_LINES]) for part in with_text]
 
 
 def file_target(destination: str) -> str:
@@ -158,10 +135,7 @@ def _as_document(path: str) -> str:
 
 
 def _read_frontmatter(text: str) -> Frontmatter:
-    """The YAML at the top of someone else's file, with strings only and no aliases.
-
-    Broken YAML, or prose between two rules, takes no lines: it is read like the rest of the file.
-    """
+    """The YAML at the top of someone else's file, with strings only. Prose between two rules is none."""
     if not text.startswith("---"):
         return Frontmatter()
     import yaml
@@ -172,22 +146,18 @@ def _read_frontmatter(text: str) -> Frontmatter:
         source = handler.split(text)[0] if handler.detect(text) else ""
     except ValueError:  # a rule with no partner
         return Frontmatter()
-    is_small = len(source) <= FRONTMATTER_CHARS and source.count("[") + source.count("{") <= _MOST_BRACKETS
-    try:
-        loaded = handler.load(source, Loader=yaml.BaseLoader) if is_small else None
-    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
-        loaded = None
-    last_line = source.count("\n") + 1
-    if not isinstance(loaded, dict):
-        if not _OPENS_WITH_KEY.match(source[:FRONTMATTER_CHARS]):
-            return Frontmatter()
-        values = {_key(key): _loose_items(rest) for key, rest in _LOOSE.findall(source[:FRONTMATTER_CHARS])}
-        return Frontmatter(is_broken=True, values=values, last_line=last_line)
-    fields = {str(key).lower(): ", ".join(_items(value, depth=1)) for key, value in loaded.items()}
-    nested = loaded.get("metadata")  # where Claude Code puts a memory's type
-    pairs = [*(nested.items() if isinstance(nested, dict) else ()), *loaded.items()]
-    values = {_key(key): _items(value, depth=3) for key, value in pairs[:_MOST_ITEMS]}
-    return Frontmatter(fields, line_count=last_line, values=values, last_line=last_line)
+    loaded, last_line = None, source.count("\n") + 1
+    if len(source) <= FRONTMATTER_CHARS and source.count("[") + source.count("{") <= _MOST_BRACKETS:
+        with suppress(yaml.YAMLError, RecursionError, ValueError, OverflowError):
+            loaded = handler.load(source, Loader=yaml.BaseLoader)
+    if isinstance(loaded, dict):
+        nested = loaded.get("metadata")  # where Claude Code puts a memory's type
+        pairs = [*(nested.items() if isinstance(nested, dict) else ()), *loaded.items()]
+        return Frontmatter({_key(key): _items(value, 3) for key, value in pairs[:_MOST_ITEMS]}, last_line)
+    if _OPENS_WITH_KEY.match(source := source[:FRONTMATTER_CHARS]):
+        values = {_key(key): _loose_items(rest) for key, rest in _LOOSE.findall(source)}
+        return Frontmatter(values, last_line, is_broken=True)
+    return Frontmatter()
 
 
 def _key(name: object) -> str:

@@ -5,7 +5,6 @@ It is slow to load, so import this module late.
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -25,7 +24,7 @@ from aimemory_vault.base.limits import (
 )
 from aimemory_vault.base.patterns import regex
 from aimemory_vault.documents.fields import is_field
-from aimemory_vault.documents.markdown import Link, ListItem, Section, file_target
+from aimemory_vault.documents.markdown import Frontmatter, Link, ListItem, Markdown, Section, file_target
 
 INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
 VERBATIM_HTML = regex(r"(?i)\s*<(?:pre|script|style|textarea)(?![\w-])")
@@ -39,13 +38,14 @@ _CODE_SPAN = r"((?<!\\)`[^`\n]{1,300}`)"
 _CODE_OR_COMMENT = regex(rf"(?s){_CODE_SPAN}|(?<!\\)<!--.*?(?:-->|(?P<unclosed>\Z))")
 _COMMENT_OR_TAG = regex(r"(?s)<!--.*?(?:-->|\Z)|</?[A-Za-z][^<>]*>")
 
+_CHECKBOX = regex(r"\[(.)\](?![(\[])\s*")
 _WIKILINK = regex(r"!?\[\[([^\[\]|#\n]{0,300}+)[^\[\]\n]{0,300}\]\](?!\()")
 _COMMENT = regex(r"(?s)<!--.*?(?:-->|\Z)")
 
 _Rule = Callable[[StateInline, bool], bool]
 
 
-class OutOfSteps(Exception):
+class _OutOfSteps(Exception):
     pass
 
 
@@ -55,6 +55,14 @@ class Blocks:
     tokens: list[Token]
     env: dict[str, Any]  # markdown-it's notes, such as the definitions of reference links
     is_cut: bool
+
+
+def parse_markdown(text: str, frontmatter: Frontmatter) -> Markdown:
+    skipped = 0 if frontmatter.is_broken else frontmatter.last_line
+    blocks = parse_blocks(_PARSER, text, skipped)
+    links = _links_in(blocks, skipped)
+    open_fence = "".join(t.markup for t in blocks.tokens[-1:] if t.type == "fence" and not is_closed(t))
+    return Markdown(frontmatter, _sections_in(blocks, skipped), links, blocks.is_cut, open_fence)
 
 
 def new_parser() -> MarkdownIt:
@@ -72,13 +80,14 @@ def parse_blocks(parser: MarkdownIt, text: str, skipped_lines: int = 0) -> Block
     lines = [line if len(line) <= MARKDOWN_LINE_CHARS else _without_middle(line) for line in lines]
     source = "\n" * skipped_lines + "\n".join(lines[skipped_lines:])
     blocks = Blocks(lines, [], {"steps": MARKDOWN_STEPS}, is_cut or len(source) > MARKDOWN_CHARS)
-    with suppress(OutOfSteps):
+    try:
         parser.block.parse(source[:MARKDOWN_CHARS] + "\n", parser, blocks.env, blocks.tokens)
-    blocks.is_cut |= blocks.env["steps"] < 0
+    except _OutOfSteps:
+        blocks.is_cut = True
     return blocks
 
 
-def sections_in(blocks: Blocks, frontmatter_lines: int) -> list[Section]:
+def _sections_in(blocks: Blocks, frontmatter_lines: int) -> list[Section]:
     """Only a heading or rule at the top level opens a section: one in a quote or a list is text."""
     sections = [Section(line=frontmatter_lines + 1, first_line=frontmatter_lines + 1)]
     within: list[str] = []  # the blocks that are open, such as `blockquote_open`
@@ -93,7 +102,9 @@ def sections_in(blocks: Blocks, frontmatter_lines: int) -> list[Section]:
         elif token.type == "inline":
             _add_lines(section, _without_comments("\n".join(blocks.lines[start:end])), is_quoted)
             if not is_quoted and blocks.tokens[index - 2].type == "list_item_open":
-                section.items[-1].describe(_without_comments(token.content).strip())
+                item, words = section.items[-1], " ".join(_without_comments(token.content).split())
+                box = _CHECKBOX.match(words)
+                item.box, item.text = (box[1], words[box.end() :]) if box else ("", words)
         elif token.type == "html_block" and not VERBATIM_HTML.match(token.content):
             _add_lines(section, _COMMENT_OR_TAG.sub("", token.content), is_quoted)
         elif token.type in ("code_block", "fence") and not within:
@@ -109,8 +120,8 @@ def sections_in(blocks: Blocks, frontmatter_lines: int) -> list[Section]:
     return sections
 
 
-def links_in(blocks: Blocks, frontmatter_lines: int) -> tuple[list[Link], bool]:
-    """The links to files, and whether the limits allowed finding them all."""
+def _links_in(blocks: Blocks, frontmatter_lines: int) -> list[Link]:
+    """The links to files. If a limit stops the search, the blocks count as cut."""
     found: list[Link] = []
     env = blocks.env | {"steps": MARKDOWN_STEPS, "links": found}
     try:
@@ -120,16 +131,10 @@ def links_in(blocks: Blocks, frontmatter_lines: int) -> tuple[list[Link], bool]:
             for line, piece in enumerate(pieces, start + 1):
                 if "](" in piece or "[[" in piece or ("]" in piece and "references" in env):
                     env["line"] = line
-                    PARSER.inline.parse(piece, PARSER, env, [])
-    except OutOfSteps:
-        return found, False
-    return found, True
-
-
-def open_fence(blocks: Blocks) -> str:
-    """The marks that would close the last block, if it is an unclosed fence at the top level."""
-    last = blocks.tokens[-1] if blocks.tokens else None
-    return last.markup if last and last.type == "fence" and not is_closed(last) else ""
+                    _PARSER.inline.parse(piece, _PARSER, env, [])
+    except _OutOfSteps:
+        blocks.is_cut = True
+    return found
 
 
 def is_closed(fence: Token) -> bool:
@@ -147,7 +152,7 @@ def spend(env: EnvType, steps: int) -> None:
     """Work is counted, not timed, so that every machine stops at the same place."""
     env["steps"] -= steps
     if env["steps"] < 0:
-        raise OutOfSteps
+        raise _OutOfSteps
 
 
 def _without_middle(line: str) -> str:
@@ -194,8 +199,6 @@ def _is_text_above_a_rule(heading: Token, text: str, lines: list[str], above: Se
 
 
 def _without_comments(text: str) -> str:
-    if "<!--" not in text:
-        return text
     return _CODE_OR_COMMENT.sub(lambda match: match[0] if match[1] or match["unclosed"] == "" else "", text)
 
 
@@ -253,8 +256,8 @@ def _noting(rule: _Rule, attribute: str) -> _Rule:
     return noting_rule
 
 
-PARSER = new_parser().disable(["emphasis", "entity", "newline"])  # none of them bears on a link
-PARSER.inline.ruler.before("text", "count_step", _count_step)
-PARSER.inline.ruler.before("link", "wikilink", _wikilink)
-PARSER.inline.ruler.at("link", _noting(link, "href"))
-PARSER.inline.ruler.at("image", _noting(image, "src"))
+_PARSER = new_parser().disable(["emphasis", "entity", "newline"])  # none of them bears on a link
+_PARSER.inline.ruler.before("text", "count_step", _count_step)
+_PARSER.inline.ruler.before("link", "wikilink", _wikilink)
+_PARSER.inline.ruler.at("link", _noting(link, "href"))
+_PARSER.inline.ruler.at("image", _noting(image, "src"))

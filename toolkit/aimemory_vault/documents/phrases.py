@@ -7,7 +7,7 @@ particle. Chinese is cut only where that is sure, so a run of it mostly stays wh
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 
 _MOST_WORDS = 5
 _MOST_CHARACTERS = 48
@@ -64,9 +64,9 @@ FUNCTION_WORDS = _words(
     및 또는 그리고 대한 대해 위한 위해 관한 통한 통해 따른 위 후 전 시 중 간 등 것 수 때 더 안 이 그 각"""
 )
 # They may stand inside a phrase, as in "cálculo de frete", but not at its ends.
-LINKING_WORDS = _words("da das de del des do dos du")
+_LINKING_WORDS = _words("da das de del des do dos du")
 # What is done to a topic. They are cut from the start of a phrase.
-VERBS = _words(
+_VERBS = _words(
     """add added adopt build capture change check choose chose continue create debug decided drop finish fix
     fixed implement improve install investigate keep make move prepare remove replace review run set start
     switch try update use verified verify write
@@ -75,17 +75,17 @@ VERBS = _words(
     montar mostrar resolver rodar testar"""
 )
 # The same for Chinese, where they are found inside a run: verbs at its start, and the others anywhere.
-CHINESE_VERBS = (
+_CHINESE_VERBS = (
     "使用|修复|修改|优化|创建|删除|完成|实现|排查|新增|更新|添加|继续|补充|解决|调查|重构"
     "|保证|处理|审查|对接|开发|接入|搭建|支持|检查|清理|编写|设计|运行"
 )
-CHINESE_FUNCTION_WORDS = (
+_CHINESE_FUNCTION_WORDS = (
     "为什么|为了|以及|但是|关于|因为|如何|导致|并且|所以|是否|没有|然后|而不是|迁移到|通过"
     "|不再|不做|不能|不要|什么|可以|只有|如果|已经|应该|必须|怎么办|怎么|我们|暂时|经常|超过|采用|重新|需要"
     "|(?<!新)增加|所有(?![权者])|(?<!人)才能|(?<![修更整])改[为成用]"  # 修改用户 is 修改 and 用户
 )
 # A phrase needs a word that is not one of these. Plurals in -s count too.
-REPORT_WORDS = VERBS | _words(
+REPORT_WORDS = _VERBS | _words(
     """action active aimemory analysis answer appendix approach background blocker change checklist command
     complete conclusion constraint content context current decision description detail documentation done
     draft example file final finding first follow-up goal handoff important introduction issue item known
@@ -108,15 +108,17 @@ REPORT_WORDS = VERBS | _words(
     배경 목표 목적 개요 요약 결론 결과 결과물 산출물 문제 계획 단계 다음 할 일 주의 사항 참고 현재 상태 결정
     작업 내용 근거 이유 한계 리스크 의견 입장 제안 최종 확정 확인 완료 기타"""
 )
+_UNSPACED_REPORT_WORDS = sorted(word for word in REPORT_WORDS if "々" <= word < "가")
+_ONLY_REPORT_WORDS = f"(?:{'|'.join(_UNSPACED_REPORT_WORDS)}|[的与和及の])+"
 _CHINESE_BREAK = (
-    rf"(?:(?<![合兼])并)?(?:{CHINESE_FUNCTION_WORDS})的?"
+    rf"(?:(?<![合兼])并)?(?:{_CHINESE_FUNCTION_WORDS})的?"
     rf"|{_CHINESE_DURATION}"
     r"|(?<=\w\w)(?<!目)的(?!确)(?=\w\w| )(?!\w*[ぁ-ゖァ-ヺ])|[从和与到在](?= [A-Za-z])"
 )
 # 请求 is a request, and 使用率 and 处理器 are nouns too.
 _CHINESE_OPENING = (
     r"(?<!\w)(?:把|让|请(?![求假])|给(?![水排])|将(?![来军])"
-    rf"|并?(?:{CHINESE_VERBS})(?![率量者器时])(?=\w{{3}}| ))+"
+    rf"|并?(?:{_CHINESE_VERBS})(?![率量者器时])(?=\w{{3}}| ))+"
 )
 
 
@@ -202,9 +204,9 @@ def _korean_stem(word: str, is_last: bool) -> str | None:
 
 
 def _trimmed(words: list[str]) -> list[str]:
-    while words and (words[0].lower() in VERBS or words[0].lower() in LINKING_WORDS):
+    while words and (words[0].lower() in _VERBS or words[0].lower() in _LINKING_WORDS):
         words = words[1:]
-    while words and words[-1].lower() in LINKING_WORDS:
+    while words and words[-1].lower() in _LINKING_WORDS:
         words = words[:-1]
     return words
 
@@ -216,7 +218,7 @@ def _could_be_a_topic(words: list[str]) -> bool:
         len(telling) >= (2 if unspaced else 3)
         and len(unspaced) <= _LONGEST_RUN
         and len(" ".join(words)) <= _MOST_CHARACTERS
-        and sum(word not in LINKING_WORDS for word in words) <= _MOST_WORDS
+        and sum(word not in _LINKING_WORDS for word in words) <= _MOST_WORDS
     )
 
 
@@ -227,13 +229,6 @@ def _telling_words(words: list[str]) -> list[str]:
 @lru_cache(maxsize=8192)
 def _says_nothing(word: str) -> bool:
     word = word.lower()
-    if len(word) < 2 or word in LINKING_WORDS or {word, word.removesuffix("s")} & REPORT_WORDS:
+    if len(word) < 2 or word in _LINKING_WORDS or {word, word.removesuffix("s")} & REPORT_WORDS:
         return True
-    return bool(_unspaced_runs(word) and re.fullmatch(_only_report_words(), word))
-
-
-@cache
-def _only_report_words() -> str:
-    return (
-        f"(?:{'|'.join(sorted(filter(_unspaced_runs, REPORT_WORDS), key=len, reverse=True))}|[的与和及の])+"
-    )
+    return bool(_unspaced_runs(word) and re.fullmatch(_ONLY_REPORT_WORDS, word))

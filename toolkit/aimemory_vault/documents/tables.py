@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from aimemory_vault.base.database import Db, column, get_meta, set_meta
+from aimemory_vault.base.database import Db, column, get_meta, insert, set_meta
 from aimemory_vault.base.names import folded
 from aimemory_vault.base.paths import IN_PROJECT
 from aimemory_vault.base.vault import PROJECT_OVERVIEW
 from aimemory_vault.documents.format import Document
-from aimemory_vault.documents.markdown import Excerpt, Link, Markdown, Opening, excerpts, outline
+from aimemory_vault.documents.markdown import Link, Markdown, Opening, outline
 from aimemory_vault.documents.topics import Scores, choose_topics
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.format import Event
@@ -24,6 +24,14 @@ class Archive(NamedTuple):
     last: str
     event_count: int
     summary: str
+
+
+class Excerpt(NamedTuple):
+    """The first lines of a section."""
+
+    level: int
+    heading: str
+    lines: list[str]
 
 
 class Backlinks(NamedTuple):
@@ -127,11 +135,10 @@ def store_words(db: Db, path: str, scores: Scores | None) -> None:
 
 
 def store_structure(db: Db, path: str, markdown: Markdown) -> None:
-    quoted = excerpts(markdown.sections) if path == PROJECT_OVERVIEW or path.lower() in STANDING_NOTES else []
-    db.execute(
-        "INSERT INTO document_structure (path, outline, links, excerpts) VALUES (?, ?, ?, ?)",
-        (path, json.dumps(outline(markdown)), json.dumps(markdown.links), json.dumps(quoted)),
-    )
+    is_quoted = path == PROJECT_OVERVIEW or path.lower() in STANDING_NOTES
+    excerpts = [Excerpt(s.level, s.heading, s.lines[:50]) for s in markdown.sections if is_quoted and s.lines]
+    row = map(json.dumps, (outline(markdown), markdown.links, excerpts[:200]))
+    insert(db, "document_structure", ("path", "outline", "links", "excerpts"), [(path, *row)])
 
 
 def outline_of(db: Db, path: str) -> list[Opening]:

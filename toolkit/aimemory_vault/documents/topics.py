@@ -15,12 +15,11 @@ from aimemory_vault.documents.phrases import clauses_in, is_one_word, may_be_a_c
 from aimemory_vault.log.bodies import stated_in, task_title
 from aimemory_vault.log.format import Event
 
-MOST_TOPICS = 7
-
 # Weights. A task is an archive's title.
 _TITLE, _DECISION, _HEADING, _ASIDE = 3.0, 1.5, 1.0, 0.5
 _MOST_LINES = 60  # of one source
 _MOST_CANDIDATES = 20
+_MOST_TOPICS = 7
 _SAMPLE_CHARACTERS = 20_000
 _LEAST_SCORE = 1.0
 _IN_BRACKETS = regex(r"[(（]([^()（）]*)[)）]")
@@ -36,20 +35,22 @@ def document_topics(title: str, sections: Sequence[Section]) -> Scores:
     decisions = _decisions(text)
     lines = [(title, _TITLE), *((line, _DECISION) for line in decisions)]
     lines += [(line, _HEADING) for line in headings]
-    return _scored(lines[:_MOST_LINES], text, set(decisions))
+    return _scored(dict(lines[:_MOST_LINES]), text, set(decisions))
 
 
 def event_topics(events: Sequence[Event]) -> Scores:
     """From tasks, decisions and handoffs; where there are none, from the events' first lines."""
-    lines = [(task_title(event.body), _TITLE) for event in _spread(_of_type(events, "WORK_START"))]
-    notes = _spread(_of_type(events, "NOTE"), 5 * _MOST_LINES)
-    decisions = [line for event in notes for line in _decisions(event.body[:500])]
-    lines += [(line, _TITLE) for line in decisions]
+    starts = _spread([event for event in events if "WORK_START" in event.type])
+    notes = _spread([event for event in events if "NOTE" in event.type], 5 * _MOST_LINES)
     sends = _spread([event for event in events if event.type == "HANDOFF"])
-    lines += [(topic, _TITLE) for event in sends for topic in _HANDOFF_TOPIC.findall(event.body[:500])]
+    decisions = [line for event in notes for line in _decisions(event.body[:500])]
+    handoffs = [topic for event in sends for topic in _HANDOFF_TOPIC.findall(event.body[:500])]
+    lines = [*(task_title(event.body) for event in starts), *decisions, *handoffs]
     sample = _spread(events)
     text = "\n".join(event.body[: _SAMPLE_CHARACTERS // len(sample)] for event in sample)
-    return _scored(lines, text, set(decisions)) or _scored(_first_lines(sample), text)
+    worded = _spread([event for event in sample if event.type in ("NOTE", "PROMPT", "WORK_END")], 10)
+    first_lines = {shorten(event.body.partition("\n")[0], 120): _ASIDE for event in worded}
+    return _scored(dict.fromkeys(lines, _TITLE), text, set(decisions)) or _scored(first_lines, text)
 
 
 def stated_topics(lines: Iterable[str]) -> Scores:
@@ -66,7 +67,7 @@ def choose_topics(scores: Mapping[str, Mapping[str, float]], names: Collection[s
     for source, phrases in scores.items():
         ranked = sorted(phrases.keys() - names, key=lambda phrase: (-phrases[phrase], phrase))
         telling = [phrase for phrase in ranked if phrase not in common] or ranked[:1]
-        chosen[source] = _without_repeats(telling)[:MOST_TOPICS]
+        chosen[source] = _without_repeats(telling)[:_MOST_TOPICS]
     return chosen
 
 
@@ -81,25 +82,16 @@ def _decisions(text: str) -> list[str]:
     return [_END_OF_CHOICE.split(decision)[0] for decision in stated_in(text)]
 
 
-def _of_type(events: Sequence[Event], kind: str) -> list[Event]:
-    return [event for event in events if kind in event.type]
-
-
 def _spread(events: Sequence[Event], most: int = _MOST_LINES) -> Sequence[Event]:
     """At most so many, from the whole period."""
     return events[:: len(events) // most + 1]
 
 
-def _first_lines(events: Iterable[Event]) -> list[tuple[str, float]]:
-    worded = [event for event in events if event.type in ("NOTE", "PROMPT", "WORK_END")]
-    return [(shorten(event.body.partition("\n")[0], 120), _ASIDE) for event in _spread(worded, 10)]
-
-
-def _scored(lines: Iterable[tuple[str, float]], text: str, sentences: Collection[str] = ()) -> Scores:
-    """Those lines that are `sentences` hold verbs, so a long phrase of theirs counts only if it recurs."""
+def _scored(weights: Mapping[str, float], text: str, sentences: Collection[str] = ()) -> Scores:
+    """From weighted lines. `sentences` hold verbs, so a long phrase of theirs counts only if it recurs."""
     text = text.lower()
     scores: Scores = {}
-    for line, line_weight in dict(lines).items():
+    for line, line_weight in weights.items():
         asides = ", ".join(_IN_BRACKETS.findall(line[:300]))
         for part, weight in ((_IN_BRACKETS.sub(",", line[:300]), line_weight), (asides, _ASIDE)):
             for phrase in phrases_in(part) if part else ():

@@ -13,9 +13,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from aimemory_vault.base.database import Db, get_meta, set_meta
+from aimemory_vault.base.files import read_private
 from aimemory_vault.base.git import run_git
 from aimemory_vault.base.inert import printable
 from aimemory_vault.base.names import short_hash
@@ -27,6 +28,10 @@ from aimemory_vault.pages.format import Page
 _NAMES = ("--name-status", "--relative", "-z")
 _MOST_RENAMES = 5
 
+Letters = dict[str, str]  # by path, D for a deleted file and M for a changed one
+# For each page's file: its last commit, and by each name in the page, what has been committed since.
+History = dict[str, tuple[str, dict[str, Letters]]]
+
 
 class PageChanges(NamedTuple):
     gone: dict[str, str]  # each path that makes it out of date, with its new name if it has one
@@ -36,9 +41,8 @@ class PageChanges(NamedTuple):
     @property
     def remark(self) -> str:
         if self.gone:
-            return ", ".join(
-                f"{old} is now {new}" if new else f"{old} is gone" for old, new in self.gone.items()
-            )
+            told = (f"{old} is now {new}" if new else f"{old} is gone" for old, new in self.gone.items())
+            return ", ".join(told)
         verb = "has" if self.changed == 1 else "have"
         return f"{self.changed:,} of its files {verb} changed since" if self.changed else ""
 
@@ -50,17 +54,19 @@ def check_pages(db: Db, vault: Vault, pages: Mapping[str, Page]) -> dict[str, Pa
         with suppress(OSError):
             saved[file := page.file(vault.root.name)] = os.stat(vault.source_file(page.path)).st_mtime
             naming[file] = page
-    head, uncommitted = _status(vault.project) if naming else ("", {})
-    if not head:
+    checkout = checkout_at(str(vault.project)) if naming else None
+    head, uncommitted = _status(vault.project, checkout.top) if checkout else ("", {})
+    if not checkout or not head:
         return {}
-    kept = get_meta(db, "page_changes", {})
-    facts = short_hash(repr([head, saved, [(f, p.files, p.can_go_out_of_date) for f, p in naming.items()]]))
-    state = short_hash(repr([facts, uncommitted]))
-    if kept.get("state") != state:
-        history = kept["history"] if kept.get("facts") == facts else _history(vault.project, naming, saved)
+    oldest = read_private(os.path.join(checkout.common, "shallow")).decode().split()  # of a shallow clone
+    named = [(file, page.files, page.can_go_out_of_date) for file, page in naming.items()]
+    facts, kept = short_hash(repr([head, oldest, saved, named])), get_meta(db, "page_changes", {})
+    if kept.get("state") != (state := short_hash(repr([facts, uncommitted]))):
+        is_known = kept.get("facts") == facts
+        history = kept["history"] if is_known else _history(vault.project, head, naming, saved)
         if history is None:
             return {}
-        found = dict(_compare(vault, naming, history, uncommitted))
+        found = dict(sorted(_compare(vault, naming, history, uncommitted, oldest)))
         kept = {"facts": facts, "history": history, "state": state, "found": found}
         with suppress(sqlite3.OperationalError):  # another command has the cache
             set_meta(db, "page_changes", kept)
@@ -74,30 +80,19 @@ def out_of_date(db: Db, vault: Vault, pages: Mapping[str, Page]) -> dict[str, Pa
     return {path: changes for path, changes in check_pages(db, vault, pages).items() if changes.gone}
 
 
-def _status(project: Path) -> tuple[str, dict[str, str]]:
-    """HEAD, with a shallow clone's oldest commits, and D or M for each tracked file that differs from it."""
-    checkout = checkout_at(str(project))
+def _status(project: Path, top: str) -> tuple[str, Letters]:
+    """HEAD, and the tracked files that differ from it."""
     options = ("--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-uno", "-z", ".")
-    output = run_git(project, "status", "--ignore-submodules", *options) if checkout else None
-    head = re.match(r"# branch\.oid (\w+)", output or "")
-    if not checkout or not output or not head:
-        return "", {}
-    inside = Path(os.path.relpath(project, checkout.top)).as_posix()
+    output = run_git(project, "status", "--ignore-submodules", *options) or ""
+    head = re.match(r"# branch\.oid (\w+)", output)
+    inside = Path(os.path.relpath(project, top)).as_posix()
     lines = (line for line in output.split("\0") if line[:1] in ("1", "u"))
     rows = (line.split(" ", 8 if line[0] == "1" else 10) for line in lines)
     files = {row[-1].removeprefix(f"{inside}/"): "D" if "D" in row[1] else "M" for row in rows}
-    return " ".join([head[1], *_oldest_commits(project)]), files
+    return head[1] if head else "", files
 
 
-def _oldest_commits(project: Path) -> list[str]:
-    checkout = checkout_at(str(project))
-    with suppress(OSError):
-        return Path(checkout.common, "shallow").read_text().split() if checkout else []
-    return []
-
-
-def _history(project: Path, pages: Mapping[str, Page], saved: Mapping[str, float]) -> dict[str, Any] | None:
-    """For each page's file, its last commit, and what has been committed since to the paths that it names."""
+def _history(project: Path, head: str, pages: Mapping[str, Page], saved: dict[str, float]) -> History | None:
     folders = sorted({f":(literal){posixpath.dirname(file) or file}" for file in pages})
     options = ("--format=%x01%H", "--name-only", "--relative", "--no-renames", "--no-show-signature")
     log = run_git(project, "log", "--no-follow", *options, "--root", "-c", "-z", "HEAD", "--", *folders)
@@ -106,23 +101,19 @@ def _history(project: Path, pages: Mapping[str, Page], saved: Mapping[str, float
     last: dict[str, str] = {}
     for commit, *files in (re.split("[\0\n]", entry) for entry in log.split("\x01")[:0:-1]):
         last.update((file, commit) for file in files if file in pages)
-    untracked = {file: saved[file] for file in pages if file not in last}
-    last |= _commits_when_saved(project, untracked)
+    last |= _commits_when_saved(project, {file: saved[file] for file in pages if file not in last})
     commits = sorted(set(last.values()))
-    head = (run_git(project, "rev-parse", "HEAD") or "").strip()
-    pairs = "".join(f"{head} {commit}\n" for commit in commits)
     each = ("--stdin", "--always", "-r", "--no-renames", "--diff-filter=DM", *_NAMES)
-    diffs = run_git(project, "diff-tree", *each, given=pairs)
+    diffs = run_git(project, "diff-tree", *each, given="".join(f"{head} {commit}\n" for commit in commits))
     if diffs is None:
         return None
-    since = dict(zip(commits, map(_by_name, map(_fields, diffs.split(head)[1:])), strict=False))
-    return {
-        file: [
-            commit,
-            {name: found for name in pages[file].files if (found := since.get(commit, {}).get(name))},
-        ]
-        for file, commit in last.items()
-    }
+    history: History = {}
+    for commit, diff in zip(commits, diffs.split(head)[1:], strict=False):
+        fields = diff.strip("\0\n").split("\0")
+        since = _by_name(zip(fields[1::2], fields[::2], strict=False))
+        for file in (file for file in last if last[file] == commit):
+            history[file] = commit, {name: since[name] for name in pages[file].files if name in since}
+    return history
 
 
 def _commits_when_saved(project: Path, saved: Mapping[str, float]) -> dict[str, str]:
@@ -134,14 +125,9 @@ def _commits_when_saved(project: Path, saved: Mapping[str, float]) -> dict[str, 
     return {file: row[2] for file, at in saved.items() for row in later if row[2:] and int(row[0]) > at}
 
 
-def _fields(output: str) -> Iterator[tuple[str, str]]:
-    fields = output.strip("\0\n").split("\0")
-    return zip(fields[1::2], fields[::2], strict=False)
-
-
-def _by_name(changes: Iterable[tuple[str, str]]) -> dict[str, dict[str, str]]:
+def _by_name(changes: Iterable[tuple[str, str]]) -> dict[str, Letters]:
     """Each changed file with its letter, under every name that may mean it."""
-    found: dict[str, dict[str, str]] = defaultdict(dict)
+    found: dict[str, Letters] = defaultdict(dict)
     for path, letter in changes:
         for name in names_for(path):
             found[name][path] = letter
@@ -149,12 +135,12 @@ def _by_name(changes: Iterable[tuple[str, str]]) -> dict[str, dict[str, str]]:
 
 
 def _compare(
-    vault: Vault, pages: Mapping[str, Page], history: Mapping[str, Any], uncommitted: Mapping[str, str]
+    vault: Vault, pages: Mapping[str, Page], history: History, uncommitted: Letters, oldest: list[str]
 ) -> Iterator[tuple[str, PageChanges]]:
-    project, lately, oldest = vault.project, _by_name(uncommitted.items()), _oldest_commits(vault.project)
+    project, lately = vault.project, _by_name(uncommitted.items())
 
     @cache
-    def present() -> dict[str, dict[str, str]]:
+    def present() -> dict[str, Letters]:
         listed = run_git(project, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or ""
         return _by_name((path, "") for path in listed.split("\0") if uncommitted.get(path) != "D")
 
@@ -188,11 +174,10 @@ def _new_name(project: Path, commit: str, name: str) -> str:
     """Followed from one rename to the next. A folder has one if most of its files went to the same place."""
     options = ("-M", "--diff-filter=DR", *_NAMES)
     staged = run_git(project, "diff-index", "--cached", *options, "HEAD") or ""
+    last = ("log", "-1", "--no-follow", "--no-show-signature", "--format=", "--full-diff", f"{commit}..HEAD")
     for _ in range(_MOST_RENAMES):
-        last = ("log", "-1", "--no-follow", "--no-show-signature", "--format=", "--full-diff", *options)
-        moves = _moves(staged, name) or _moves(
-            run_git(project, *last, f"{commit}..HEAD", "--", f":(literal){name}") or "", name
-        )
+        moves = _moves(staged, name)
+        moves = moves or _moves(run_git(project, *last, *options, "--", f":(literal){name}") or "", name)
         places = Counter(new.removesuffix(inner) for inner, new in moves if new.endswith(inner))
         name = next((place for place, count in places.items() if 2 * count > len(moves)), "")
         if not name or os.path.lexists(project / name):

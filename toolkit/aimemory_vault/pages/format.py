@@ -15,10 +15,10 @@ from aimemory_vault.base.paths import FOLDER_NAME, IN_PROJECT
 from aimemory_vault.base.patterns import regex
 from aimemory_vault.documents.fields import fields_in, is_prose
 from aimemory_vault.documents.format import Document
-from aimemory_vault.documents.markdown import Link, Markdown, Section, file_target
+from aimemory_vault.documents.markdown import Link, Markdown, file_target
 
 RETIRED = ("deprecated", "superseded", "archived")
-RELATIONS = ("supersedes", "superseded_by", "depends_on", "related", "contradicts", "implements", "uses")
+_RELATIONS = ("supersedes", "superseded_by", "depends_on", "related", "contradicts", "implements", "uses")
 DECISION_FOLDERS = ("adr", "adrs", "decisions", "architecture-decisions", "decision-records")
 
 _NOT_IN_FORCE = ("proposed", "draft", "on hold", "pending", "rejected", "withdrawn")
@@ -81,10 +81,7 @@ class Page:
 
 
 def read_page(document: Document, markdown: Markdown) -> Page:
-    values, path = markdown.frontmatter.values, document.path
-
-    def first(*keys: str) -> str:
-        return next((" ".join(values[key]) for key in keys if values.get(key)), "")
+    values, first, path = markdown.frontmatter.values, markdown.frontmatter.first, document.path
 
     def listed(*keys: str) -> list[str]:
         items = (item for key in keys for item in values.get(key, ()))
@@ -102,12 +99,13 @@ def read_page(document: Document, markdown: Markdown) -> Page:
         stack=words("stack"),
         tags=words("tags"),
         sources=listed("sources"),
-        links={name: found for name in RELATIONS if (found := listed(name))},
+        links={name: found for name in _RELATIONS if (found := listed(name))},
     )
     page.files = list(dict.fromkeys(_files(page, markdown)))[:ITEMS_PER_RECORD]
     *folders, name = path.lower().split("/")
     is_filed_so = not page.type and not set(folders).isdisjoint(DECISION_FOLDERS)
-    stated = [first("status"), *_header_status(markdown.sections)]
+    header = [section for section in markdown.sections[:2] if section.level < 2]
+    stated = [first("status"), *(fields_in(s.lines).get("status", "") for s in header)]
     if is_filed_so and _NO_RECORD.fullmatch(name):
         page.type = "index"
     elif is_filed_so or page.type in ("decision", "adr"):
@@ -115,7 +113,7 @@ def read_page(document: Document, markdown: Markdown) -> Page:
         gist = " ".join(line.strip(" -*") for line in islice(outcome, 3)).replace("**", "") or page.summary
         page.type, page.decision = "decision", shorten(f"{page.title}: {gist}" if gist else page.title, 400)
         stated += _lines_under(markdown, "status")[:10]
-        if successors := [by[1] for line in stated if (by := _SUPERSEDED_BY.match(line))]:
+        if successors := [by[1].strip() for line in stated if (by := _SUPERSEDED_BY.match(line))]:
             page.links.setdefault("superseded_by", successors)
     statuses = list(filter(None, map(_status, stated)))
     page.status = next((status for status in statuses if status in RETIRED), "".join(statuses[:1]))
@@ -181,16 +179,11 @@ def _from_project(page: Page, link: Link) -> str:
     return path.removeprefix(IN_PROJECT) if path.startswith(IN_PROJECT) else link.target.lstrip("/")
 
 
-def _header_status(sections: list[Section]) -> list[str]:
-    return [fields_in(section.lines).get("status", "") for section in sections[:2] if section.level < 2]
-
-
 def _lines_under(markdown: Markdown, heading: str) -> list[str]:
     for index, section in enumerate(markdown.sections):
         if section.level > 1 and re.fullmatch(heading, section.heading.lower()):
-            return [
-                line for part in (section, *islice(markdown.subsections(index), 3)) for line in part.lines
-            ]
+            parts = (section, *islice(markdown.subsections(index), 3))
+            return [line for part in parts for line in part.lines]
     return []
 
 

@@ -6,6 +6,7 @@ only when its clue is in the text, and looks at a bounded stretch round each clu
 
 import re
 from bisect import bisect
+from collections import namedtuple
 from collections.abc import Sequence
 
 from aimemory_vault.base.secrets import commands, labels, shapes
@@ -14,7 +15,6 @@ from aimemory_vault.base.secrets.values import Span
 MASK = r"\[masked [A-Za-z ]{1,24}\]"
 IF_NO_SECRET = "if it is no secret, add the word to `- NOT_SECRETS:` in INDEX.md"
 
-_CLUES = tuple({*shapes.CLUES, *labels.CLUES, *commands.CLUES})
 _BASE64 = "[A-Za-z0-9+/]"
 _LINE = rf"(?:{_BASE64}{{60,}}+\r?\n[ \t>]{{0,20}}+)"
 # On one line or wrapped. The group that matched is all but its start.
@@ -23,10 +23,7 @@ _ROUNDS = 4
 _EXTENSION_CHARS = 10
 
 
-class Secret:
-    def __init__(self, kind: str, line: int) -> None:
-        self.kind = kind
-        self.line = line  # counted from 1 within the text
+Secret = namedtuple("Secret", "kind line")  # the line is counted from 1 within the text
 
 
 def mask(text: str, not_secrets: Sequence[str] = ()) -> tuple[str, list[Secret]]:
@@ -65,7 +62,7 @@ def mask_name(path: str, not_secrets: Sequence[str] = ()) -> str:
 
 def _spans(text: str, not_secrets: Sequence[str]) -> list[Span]:
     """Of a long run of encoded data only the start is searched: a clue further in is there by chance."""
-    if len(text) < 2000:
+    if len(text) < 2000:  # it holds no such run, so the pattern need not be compiled
         return _search(text, not_secrets)
     pieces, cuts, removed = [], [], [0]
     position = 0
@@ -83,11 +80,9 @@ def _spans(text: str, not_secrets: Sequence[str]) -> list[Span]:
 
 def _search(text: str, not_secrets: Sequence[str]) -> list[Span]:
     """In order and apart. Of two that start together, the known shape gives the kind."""
-    if not any(map(_lowered(text).__contains__, _CLUES)):
-        return []
     if "[masked " in text:  # stars read as a placeholder, and hold no label
         text = re.sub(MASK, lambda match: "*" * len(match[0]), text)
-    lowered = _lowered(text)
+    lowered = labels.lowered_in_place(text)
     finders = (shapes.find, commands.find, labels.find, labels.find_in_tables)
     found = [span for find in finders for span in find(text, lowered)]
     spans: list[Span] = []
@@ -95,13 +90,7 @@ def _search(text: str, not_secrets: Sequence[str]) -> list[Span]:
         if any(word in text[max(0, end - len(word)) : start + len(word)] for word in not_secrets if word):
             continue
         if spans and start < spans[-1][1]:
-            first_start, first_end, first_kind = spans[-1]
-            spans[-1] = (first_start, max(end, first_end), first_kind)
-        else:
-            spans.append((start, end, kind))
+            start, earlier_end, kind = spans.pop()
+            end = max(end, earlier_end)
+        spans.append((start, end, kind))
     return spans
-
-
-def _lowered(text: str) -> str:
-    """Of the same length as the text: İ alone would become two characters."""
-    return text.replace("İ", "I").lower()

@@ -49,8 +49,6 @@ _PHRASES = (
 )
 _FLAG_OF = {program: flag for programs, flag in _FLAGS for program in programs.split()}
 
-CLUES = (" -", "ctl ", "-cli ", *(clue for clue, _, _ in _PHRASES))
-
 
 def find(text: str, lowered: str) -> Iterator[Span]:
     patterns = [(certainty, pattern) for clue, certainty, pattern in _PHRASES if clue in lowered]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from aimemory_vault.base.patterns import regex
 from aimemory_vault.base.secrets.values import FIELD, NEARBY, PROSE, SHELL, Span, secret_at
 
 _PASSWORD_WORDS = """pass pw psk kennwort contraseña senha wachtwoord hasło heslo lösenord salasana şifre
@@ -11,14 +12,13 @@ _CREDENTIAL_WORDS = """secret token key auth bearer cred cookie session sig _pat
     clave chave jeton ключ токен секрет 密钥 秘钥 金鑰 令牌 キー トークン シークレット 키 토큰 시크릿"""
 _KINDS = dict.fromkeys(_PASSWORD_WORDS.split(), "password")
 _KINDS |= dict.fromkeys(_CREDENTIAL_WORDS.split(), "credential")
-CLUES = tuple(_KINDS)
 
 # The rest of the word in which a clue stands, where that is still a label.
-_ENDING = (
+_ENDING = regex(
     r"(?:(?<=pass)(?:w(?:or)?d|wort|phrase|code|e)|(?<=pw)d|(?<=auth)orization|(?<=cred)(?:entials?|s)"
     r"|(?<=session)_?id|(?<=sig)nature|(?<=key)s|(?<=token)s|(?<=secret)s)?+"
 )
-_SEPARATOR = (
+_SEPARATOR = regex(
     r"""(?: API\b| ?\([^()\n]{1,30}\)| (?:for|of|für|de|du|do|da|для) [^\n:=|]{1,40}?(?=:| is ))?"""
     r"""(?P<closing>(?:\\?["'`*\]]|__){0,4}+)(?:"""
     r"""(?P<field>(?:,|\s{1,20}+)\s{0,20}+"?value"?[:=] ?|(?<=["']), ?(?=["'])"""
@@ -46,12 +46,22 @@ _VARIANTS = "base key value prod production live dev staging test local old new 
 # `Forgot password: iOS17 only` names a feature or a fault.
 _TOPICS = "forgot forgotten reset change empty wrong invalid incorrect missing weak bad show hide confirm"
 
-_HEADINGS = r"(?m)^[ \t]{0,8}\|([^\n]{1,1000}+)\n[ \t]{0,8}\|[ :]{0,4}-[ :|-]*+$"
-_ROW = r"\n[ \t]{0,8}\|([^\n]*+)"
+_HEADINGS = regex(r"(?m)^[ \t]{0,8}\|([^\n]{1,1000}+)\n[ \t]{0,8}\|[ :]{0,4}-[ :|-]*+$")
+_ROW = regex(r"\n[ \t]{0,8}\|([^\n]*+)")
+_SUFFIX = regex(r"(?a)[\w-]{0,30}+")
+_COOKIE_NAME = regex(r"[\w.-]{1,40}=(?=[^\s=])")
+_HASH = regex(r"`?(?:[0-9a-f]{40}|[0-9a-f]{8}-[0-9a-f-]{27})\b")
+# An id is mostly hex, so a long run of both cases and digits after any `key` is something else.
+_ISSUED = regex(r"[`\"']?((?=\w{0,60}[a-z])(?=\w{0,60}[A-Z])\w{30})")
+
+
+def lowered_in_place(text: str) -> str:
+    """Of the same length as the text: İ alone would become two characters."""
+    return text.replace("İ", "I").lower()
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
-    for clue in filter(lowered.__contains__, CLUES):
+    for clue in filter(lowered.__contains__, _KINDS):
         position = 0
         while (start := lowered.find(clue, position)) >= 0:
             span = _after_label(text, lowered, start, clue)
@@ -60,19 +70,13 @@ def find(text: str, lowered: str) -> Iterator[Span]:
                 yield span
 
 
-def kind_named_by(heading: str) -> str | None:
-    """The kind of secret that a column with this heading holds."""
-    sample = f"{heading.strip(' *`')[:60]}: Zq7xK2mV9bT4nW8c"
-    return next((kind for _, _, kind in find(sample, sample.replace("İ", "I").lower())), None)
-
-
 def _after_label(text: str, lowered: str, start: int, clue: str) -> Span | None:
-    ending = re.compile(_ENDING).match(lowered, start + len(clue))
+    ending = _ENDING.match(lowered, start + len(clue))
     word_end = ending.end() if ending else start
     if "a" <= text[word_end : word_end + 1] <= "z":
         return None
-    suffix = re.compile(r"(?a)[\w-]{0,30}+").match(text, word_end)
-    separator = suffix and re.compile(_SEPARATOR).match(text, suffix.end())
+    suffix = _SUFFIX.match(text, word_end)
+    separator = suffix and _SEPARATOR.match(text, suffix.end())
     if not suffix or not separator or set(_words(suffix[0])) & set(_ABOUT.split()):
         return None
     line = text[max(0, start - 60) : start].rpartition("\n")[2]
@@ -87,14 +91,15 @@ def _after_label(text: str, lowered: str, start: int, clue: str) -> Span | None:
         certainty = NEARBY
     if word in ("bearer", "authorization") or separator["scheme"]:
         kind, certainty = "access token", FIELD
-    elif certainty == NEARBY and kind == "credential" and _is_hash_at(text, separator.end()):
+    elif certainty == NEARBY and kind == "credential" and _HASH.match(text, separator.end()):
         return None
     elif word == "secret" and certainty == SHELL:  # people choose these, as they do passwords
         span = secret_at(text, separator.end(), "password", PROSE)
         return (span[0], span[1], kind) if span else None
     elif word == "passphrase" and certainty > NEARBY and text.startswith(('"', "'", "`"), separator.end()):
         certainty = SHELL
-    return secret_at(text, _past_cookie_name(text, separator.end(), word), kind, certainty)
+    cookie_name = _COOKIE_NAME.match(text, separator.end()) if word == "cookie" else None
+    return secret_at(text, (cookie_name or separator).end(), kind, certainty)
 
 
 def _certainty(lead: str, name: str, separator: re.Match[str]) -> int:
@@ -127,20 +132,15 @@ def _is_label(word: str, line: str, name: str, certainty: int, separator: re.Mat
         is_qualified = before.endswith(tuple(_SECRET_KEYS.split()))
         is_setting = name.isupper() or name.startswith("--") or in_query or not is_alone
         is_plain = before in _NOT_SECRET_KEYS.split() or before.endswith(("mon", "hot", "tur"))
-        # An id is mostly hex, so a long run of both cases and digits after any `key` is something else.
-        value = re.compile(r"[`\"']?((?=\w{0,60}[a-z])(?=\w{0,60}[A-Z])\w{30})")
-        is_issued = bool(value.match(separator.string, separator.end())) and certainty > NEARBY
+        is_issued = bool(_ISSUED.match(separator.string, separator.end())) and certainty > NEARBY
         return is_qualified or (not is_plain and (is_issued or (is_setting and certainty > PROSE)))
     if word in ("token", "tokens"):
         return before not in _NOT_SECRET_KEYS.split()
     if word in ("pass", "pw", "pwd"):
         if is_alone and word == "pass":
             has_user = bool(re.search(r"(?i)user|login", line)) and certainty > NEARBY
-            return (
-                has_user
-                or name.startswith("-")
-                or (certainty >= FIELD and separator[0][:1] + name != ":PASS")
-            )
+            is_test_result = name == "PASS" and separator[0].startswith(":")
+            return has_user or name.startswith("-") or (certainty >= FIELD and not is_test_result)
         return before not in _NOT_PASSWORDS.split() and certainty > NEARBY
     if word == "passe":
         return before == "de"
@@ -159,15 +159,6 @@ def _word_before(line: str) -> str:
     return words[-1] if words else ""
 
 
-def _past_cookie_name(text: str, start: int, word: str) -> int:
-    name = re.compile(r"[\w.-]{1,40}=(?=[^\s=])").match(text, start) if word == "cookie" else None
-    return name.end() if name else start
-
-
-def _is_hash_at(text: str, start: int) -> bool:
-    return bool(re.compile(r"`?(?:[0-9a-f]{40}|[0-9a-f]{8}-[0-9a-f-]{27})\b").match(text, start))
-
-
 def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z][a-z\d]*|[A-Z\d]+(?![a-z])", name)]
 
@@ -176,13 +167,19 @@ def find_in_tables(text: str, lowered: str) -> Iterator[Span]:
     if not any(rule in lowered for rule in ("|-", "| -", "|:-", "| :-")):
         return
     position = 0
-    while table := re.compile(_HEADINGS).search(text, position):
-        kinds = [kind_named_by(heading) for heading in table[1].split("|")]
+    while table := _HEADINGS.search(text, position):
+        kinds = [_kind_named_by(heading) for heading in table[1].split("|")]
         position = table.end()
-        while any(kinds) and (row := re.compile(_ROW).match(text, position)):
+        while any(kinds) and (row := _ROW.match(text, position)):
             start, position = row.start(1), row.end()
             for kind, cell in zip(kinds, row[1].split("|", len(kinds)), strict=False):
                 indent = len(cell) - len(cell.lstrip())
                 if kind and (span := secret_at(text, start + indent, kind, PROSE)):
                     yield span
                 start += len(cell) + 1
+
+
+def _kind_named_by(heading: str) -> str | None:
+    """The kind of secret that a column with this heading holds."""
+    sample = f"{heading.strip(' *`')[:60]}: Zq7xK2mV9bT4nW8c"
+    return next((kind for _, _, kind in find(sample, lowered_in_place(sample))), None)

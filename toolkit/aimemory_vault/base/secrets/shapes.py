@@ -34,12 +34,6 @@ _PRIVATE_KEY = (
     r"(?:(?:(?!-----)[\s\S]){0,20000}+-----END [A-Z ]{0,40}-----|(?:(?:[\s>]|\\n)++[A-Za-z0-9+/=]{20,})*+)"
 )
 _URL_PASSWORD = r"://(?:[^\s/:@?#\"']{0,100}+|[\w.+-]{1,60}+@[\w.-]{1,60}+):([^\s/\"`]{1,200})@(?=[\w\[$])"
-
-CLUES = (
-    *(prefix.lower() for _, prefixes, _ in _PREFIXED for prefix in prefixes.split()),
-    *(clue for _, clue, _ in _FRAMED),
-    "private key",
-)
 _BY_PREFIX = {prefix: (kind, rest) for kind, prefixes, rest in _PREFIXED for prefix in prefixes.split()}
 
 
