@@ -70,6 +70,14 @@ def test_each_kind_of_problem_has_its_place(healthy, files, expected):
     assert found(healthy) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("line", "times"), [("x\n", 100_001), ("x" * 1024 + "\n", 16 * 1024)], ids=["lines", "bytes"]
+)
+def test_an_index_over_its_limit_is_an_error(healthy, line, times):
+    append(healthy, line * times, name="INDEX.md")
+    assert found(healthy) == [("too_large", "error", "INDEX.md", None)]
+
+
 def test_errors_exit_1_and_repeats_are_grouped(healthy):
     append(healthy, *(event(body=f"{n}", when="03/04/2031") for n in range(30)))
     done = run("doctor", cwd=healthy.project)

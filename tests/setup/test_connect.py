@@ -208,6 +208,15 @@ def test_an_edit_to_the_toolkits_own_text_is_never_lost(vault, put, name):
     assert "mine" in path.read_text()
 
 
+@pytest.mark.parametrize("name", ["AGENTS.md", ".agents/skills/aimemory-dream/SKILL.md"])
+def test_an_edit_of_punctuation_alone_is_an_edit(vault, put, name):
+    connect(vault, ["codex"])
+    text = (vault.project / name).read_text()
+    path = put(name, mine := text.replace(", ", "; ", 1))
+    assert mine != text and skipped(vault, ["codex"]) == skipped(vault, remove=True) == [name]
+    assert path.read_text() == mine
+
+
 def test_the_users_own_entry_is_kept_both_ways(vault, put):
     path = put(".mcp.json", '{"mcpServers": {"aimemory": {"command": "uvx"}}}')
     assert skipped(vault, ["claude"]) == skipped(vault, remove=True) == []

@@ -129,6 +129,14 @@ def test_dropboxs_settings_folder_does_not_make_all_of_home_synced(vault, home):
     assert cloud_service(vault.root) is None
 
 
+@pytest.mark.parametrize("flags", [[], ["--local"]])
+def test_capture_is_suggested_until_it_is_chosen(vault, flags):
+    git(vault.project, "init", "-q")
+    assert "aimemory capture" in run("init", *flags, cwd=vault.project).stdout.partition("Next")[2]
+    capture(vault, "off")
+    assert "aimemory capture" not in run("init", *flags, cwd=vault.project).stdout
+
+
 def test_init_suggests_sessions_in_a_synced_folder_until_it_exists(vault, home):
     (home / ".stfolder").mkdir()
     (warning,) = ask(vault, "init")["warnings"]

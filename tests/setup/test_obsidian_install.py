@@ -91,14 +91,14 @@ def test_with_no_package_manager_the_download_address_is_given(vault, programs, 
 @pytest.mark.parametrize("code", [0x8A15002B, 0x8A150061, 0x8A150061 - 2**32])
 def test_wingets_codes_for_already_installed_are_no_failure(code, monkeypatch):
     monkeypatch.setattr(machine, "run", lambda *_, **__: machine.Ran(code, ""))
-    assert obsidian._run(obsidian.Installer("winget", [["winget", "install"]])) is None
+    assert obsidian._run([["winget", "install"]]) is None
 
 
 @pytest.mark.parametrize(("user", "first"), [(0, "snap"), (1000, "sudo")])
 def test_only_root_goes_without_sudo(programs, monkeypatch, user, first):
     programs.add("snap")
     monkeypatch.setattr(machine, "user_id", lambda: user)
-    assert obsidian._find_installer("linux").commands[0][0] == first
+    assert obsidian._find_installer("linux")[1][0][0] == first
 
 
 def test_wsl_uses_the_windows_app_only_for_projects_on_a_windows_drive(monkeypatch):

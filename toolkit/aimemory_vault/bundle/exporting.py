@@ -16,14 +16,14 @@ from aimemory_vault.base.saving import create_file, replace_file
 from aimemory_vault.base.secrets import IF_NO_SECRET, mask, mask_name
 from aimemory_vault.base.secrets.private import without_private
 from aimemory_vault.base.sources import SAMPLE_BYTES, kind_of, memory_file_of, retired_offset, scan_sources
-from aimemory_vault.base.vault import GENERATED, Vault, read_manifest
+from aimemory_vault.base.vault import GENERATED, Vault
 from aimemory_vault.bundle.zips import bundle_bytes, is_safe_name
 from aimemory_vault.erase.erasers import without_erased
 from aimemory_vault.index.problems import unread_log
 from aimemory_vault.log.format import counts_as_log, holds_events
 from aimemory_vault.log.tables import erased_ids
 from aimemory_vault.project import Project
-from aimemory_vault.setup.seeding import shipped_files
+from aimemory_vault.setup.seeding import seeded_files
 
 
 @dataclass
@@ -36,9 +36,7 @@ class BundleExport:
     dry_run: bool
 
 
-def export_vault(
-    project: Project, file: Path, mask_secrets: bool = False, force: bool = False
-) -> BundleExport:
+def export_vault(project: Project, file: Path, mask_secrets: bool, force: bool = False) -> BundleExport:
     vault, dry_run, file = project.vault, project.dry_run, file.expanduser().absolute()
     if file.is_dir() or kind_of(file.name):
         raise Failure("bad_name", f"{file} cannot be a bundle", "name a file such as memory.zip")
@@ -74,9 +72,8 @@ def without_private_parts(files: dict[str, bytes], tell: bool = False) -> dict[s
         text, has_records = decode(data).text, name.endswith(".log") or memory_file_of(name)
         if without_private(text) != text:
             parts = re.split(r"(?=\n+### )(?<!\n)", text) if has_records else [text]
-            public[name] = (
-                "".join(without_private(p).rstrip() for p in parts).encode(errors="replace") + b"\n"
-            )
+            kept = "".join(without_private(part).rstrip() for part in parts)
+            public[name] = f"{kept}\n".encode(errors="replace")
             if tell:
                 warn(Problem("private", "what is marked <private> was left out", "", mask_name(name)))
     return public
@@ -92,7 +89,9 @@ def read_sources(vault: Vault) -> dict[str, bytes]:
         warn(problem)
     for name in sorted(scan.signatures.keys() - files.keys()):
         if not kind_of(name):
-            _warn_if_it_holds_events(vault, name)
+            with suppress(OSError), open(vault.path(name), "rb") as file:
+                if holds_events(file.read(SAMPLE_BYTES)):
+                    warn(unread_log(name))
             continue
         data = vault.path(name).read_bytes()
         if not counts_as_log(name, data):
@@ -109,20 +108,10 @@ def read_sources(vault: Vault) -> dict[str, bytes]:
 
 def _own_files(vault: Vault) -> Iterator[str]:
     """All that neither `init` nor a sync would bring back, but for hidden ones."""
-    shipped = shipped_files(vault)
-    seeded = read_manifest(vault.root)["seeded"]
+    seeded = {file.name for file in seeded_files(vault) if file.is_untouched}
     for folder, subfolders, names in os.walk(vault.root):
-        subfolders[:] = [
-            name for name in subfolders if name[0] != "." and Path(folder, name) != vault.root / GENERATED
-        ]
+        skipped = GENERATED if Path(folder) == vault.root else None
+        subfolders[:] = [name for name in subfolders if name[0] != "." and name != skipped]
         for path in (Path(folder, name) for name in names if name[0] != "."):
-            name = path.relative_to(vault.root).as_posix()
-            data = path.read_bytes() if name in shipped and path.is_file() else None
-            if data is None or (data != shipped[name] and content_hash(data) != seeded.get(name)):
+            if (name := path.relative_to(vault.root).as_posix()) not in seeded:
                 yield os.fsencode(name).decode(errors="replace")
-
-
-def _warn_if_it_holds_events(vault: Vault, name: str) -> None:
-    with suppress(OSError), open(vault.path(name), "rb") as file:
-        if holds_events(file.read(SAMPLE_BYTES)):
-            warn(unread_log(name))

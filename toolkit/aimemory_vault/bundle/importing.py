@@ -5,15 +5,16 @@ An import overwrites nobody's writing, holds each event once, and adds nothing w
 
 import os
 import re
+import tempfile
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
+from aimemory_vault.base import mirror
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.decoding import decode
+from aimemory_vault.base.files import read_private
 from aimemory_vault.base.inert import as_sent, defused_file
 from aimemory_vault.base.names import content_hash
 from aimemory_vault.base.paths import WORK_LOG
@@ -23,8 +24,8 @@ from aimemory_vault.base.secrets import mask_name
 from aimemory_vault.base.secrets.frozen import comparable
 from aimemory_vault.base.secrets.private import without_private
 from aimemory_vault.base.sources import MEMORY, MEMORY_FILES, PROPOSED, RETIRED, kind_of
-from aimemory_vault.base.vault import INDEX, Vault, template
-from aimemory_vault.bundle.exporting import read_sources, without_private_parts
+from aimemory_vault.base.vault import INDEX, Vault, rescue, template
+from aimemory_vault.bundle.exporting import export_vault, read_sources, without_private_parts
 from aimemory_vault.bundle.zips import read_bundle
 from aimemory_vault.erase.erasers import without_erased
 from aimemory_vault.log.files import REWRITE_LOCK, append
@@ -35,6 +36,7 @@ from aimemory_vault.memory.files import MemoryFiles, edit_memory
 from aimemory_vault.memory.format import Entry, read_entries, without_entries
 from aimemory_vault.notes.index_file import outside_blocks
 from aimemory_vault.project import Project
+from aimemory_vault.setup.init import make_ordinary
 from aimemory_vault.setup.seeding import STARTING_POINTS
 
 _LOG_ORDER = ("archive", "hot", "session", "copy")
@@ -53,20 +55,9 @@ class BundleImport:
     dry_run: bool = False
 
 
-class _Addition(NamedTuple):
-    target: str | None  # the log to create or append to; None for a conflict copy of `origin`
-    origin: str
-    data: bytes
-    events: int
-
-
 def import_bundle(project: Project, file: Path) -> BundleImport:
     vault, dry_run = project.vault, project.dry_run
-    if file.expanduser().is_dir():
-        message = f"{file} is a folder, and `import` takes a zip file made by `aimemory export`"
-        hint = f"copy its Markdown files into {vault.root}, or if it is a vault, export it with --vault"
-        raise Failure("bad_bundle", message, hint)
-    theirs = read_bundle(file.expanduser())
+    theirs = read_bundle(file)
     with project.reading() as db:
         theirs = without_private_parts(without_erased(theirs, erased_ids(db)), tell=True)
     for name in theirs:
@@ -86,29 +77,37 @@ def import_bundle(project: Project, file: Path) -> BundleImport:
         as_exported = {mask_name(name): data for name, data in public.items()} | public
         for name, data in theirs.items():
             is_merged = has_memory and name in memory
-            if _is_log(name) or _has(as_exported.get(name), name, data, is_merged):
+            if kind_of(name) in _LOG_ORDER or _has(as_exported.get(name), name, data, is_merged):
                 continue
             if name in ours and _is_blank(name, data):
                 continue
             data = defused_file(data)
-            if _is_blank(name, ours.get(name)) and (
-                dry_run or replace_if_unchanged(vault.path(name), ours[name], data)
-            ):
+            is_free = _is_blank(name, ours.get(name))
+            if is_free and (dry_run or replace_if_unchanged(vault.path(name), ours[name], data)):
                 done.created.append(name)
             else:
                 _create(vault, name, data, done, beside=name in ours or is_merged)
-        for target, origin, data, events in _plan_logs(_logs(public), _logs(theirs)):
-            done.events += events
-            if target and (target in ours or target in done.created or target != origin):
-                done.appended += [target] * (target not in done.appended)
-                if not dry_run:
-                    append(vault.path(target), data)
-            else:
-                _create(vault, origin, data, done, beside=not target)
+        _merge_logs(vault, _logs(public), _logs(theirs), done)
     if not dry_run:
         name_untracked(vault, done.created)
         project.needs_sync = True
     return done
+
+
+def share_vault(project: Project) -> None:
+    """Make a local vault an ordinary one. If git has put another over it, the two are joined."""
+    vault = project.vault
+    if not mirror.tend(vault.paths):
+        kept = Vault(Path(mirror.mirror_of(vault.paths)))
+        with tempfile.TemporaryDirectory() as folder:
+            bundle = export_vault(Project(kept), Path(folder, "local.zip"), mask_secrets=True)
+            import_bundle(project, bundle.file)
+        for name in mirror.files_in(str(kept.root)):
+            ours = (kept.root / name).read_bytes()
+            is_whole = name in bundle.files and without_private_parts({name: ours})[name] == ours
+            if not is_whole and name[0] != "." and ours != read_private(str(vault.root / name)):
+                rescue(vault, name, ours)
+    make_ordinary(vault)
 
 
 def _check_place(vault: Vault, name: str) -> None:
@@ -121,13 +120,9 @@ def _check_place(vault: Vault, name: str) -> None:
         raise Failure("not_a_folder", f"a file stands where {name} needs a folder", "rename that file")
 
 
-def _is_log(name: str) -> bool:
-    return kind_of(name) in _LOG_ORDER
-
-
 def _logs(files: dict[str, bytes]) -> dict[str, bytes]:
-    names = sorted(filter(_is_log, files), key=lambda n: (_LOG_ORDER.index(kind_of(n) or ""), n[:-4]))
-    return {name: files[name] for name in names}
+    names = sorted(files, key=lambda name: name.removesuffix(".log"))
+    return {name: files[name] for kind in _LOG_ORDER for name in names if kind_of(name) == kind}
 
 
 def _has(ours: bytes | None, name: str, theirs: bytes, is_merged: bool) -> bool:
@@ -154,19 +149,14 @@ def _is_blank(name: str, data: bytes | None) -> bool:
 
 def _create(vault: Vault, name: str, data: bytes, done: BundleImport, beside: bool) -> None:
     """Under its own name if that is free, else as a conflict copy whose name repeats with its content."""
-
-    def create(name: str) -> bool:
-        path = vault.path(name)
-        return not os.path.lexists(path) and (done.dry_run or create_file(path, data))
-
-    if not beside and create(name):
-        done.created.append(name)
-        return
     place = PurePosixPath(name)
     stem = place.stem.encode()[:200].decode(errors="ignore")
     copy = str(place.with_name(f"{stem} (conflict import-{content_hash(data)[:8]}){place.suffix}"))
-    if create(copy):
-        done.conflicts.append(copy)
+    for candidate in [copy] if beside else [name, copy]:
+        path = vault.path(candidate)
+        if not os.path.lexists(path) and (done.dry_run or create_file(path, data)):
+            (done.conflicts if candidate == copy else done.created).append(candidate)
+            return
 
 
 def _comparable(entry: Entry) -> tuple[str, ...]:
@@ -179,12 +169,8 @@ def _merge_memory(files: MemoryFiles, theirs: dict[str, str], is_reviewed: bool)
     """An entry that was rejected or replaced here is known, and so does not come back."""
     targets = {MEMORY: files.proposed if is_reviewed else files.live, PROPOSED: files.proposed}
     targets[RETIRED] = files.retired
-    known = {
-        _comparable(entry)
-        for file in (files.live, files.proposed, files.retired)
-        for entry in read_entries(file.name, as_sent("\n".join(file.lines)))[0]
-    }
-    added = 0
+    ours = [entry for file in files for entry in read_entries(file.name, as_sent("\n".join(file.lines)))[0]]
+    known, added = set(map(_comparable, ours)), 0
     for name, text in theirs.items():
         lines = text.split("\n")
         for entry in read_entries(name, as_sent(text))[0]:
@@ -194,23 +180,22 @@ def _merge_memory(files: MemoryFiles, theirs: dict[str, str], is_reviewed: bool)
     return added
 
 
-def _plan_logs(ours: Mapping[str, bytes], theirs: Mapping[str, bytes]) -> list[_Addition]:
+def _merge_logs(vault: Vault, logs: dict[str, bytes], theirs: dict[str, bytes], done: BundleImport) -> None:
     """`theirs` is in the order of the log: archives, then the hot log, then any others."""
-    logs = dict(ours)
     counts = {name: _count(data, name) for name, data in logs.items()}
     known: Counter[_Key] = Counter()
     for count in counts.values():
         known |= count
-    in_hot, before = set(counts.get(WORK_LOG, ())), set(known)
-    additions, is_past_archives = [], False
+    in_hot, before, is_past_archives = set(counts.get(WORK_LOG, ())), set(known), False
     for name, data in theirs.items():
         wanted = _count(data, name)
+        missing = wanted - known
+        done.events += missing.total()
         # They have rotated events that are still hot here, so what follows those belongs here too.
         is_past_archives = is_past_archives or not in_hot.isdisjoint(wanted)
         is_late = is_past_archives and name.startswith("archive/work-")
-        missing = wanted - known
         if name not in logs and not is_late and before.isdisjoint(wanted):
-            additions.append(_Addition(name, name, data, missing.total()))
+            _create(vault, name, data, done, beside=False)
             logs[name], counts[name] = data, wanted
         elif missing:
             target = name if name in logs and not is_late else WORK_LOG
@@ -218,12 +203,13 @@ def _plan_logs(ours: Mapping[str, bytes], theirs: Mapping[str, bytes]) -> list[_
             after = _count(logs.get(target, b"") + text, target)
             # A header with no date, or a twin, can read as another event in another place.
             if after == counts.get(target, Counter()) + missing and after | known >= wanted:
-                additions.append(_Addition(target, name, text, missing.total()))
+                done.appended += [target] * (target not in done.appended)
                 logs[target], counts[target] = logs.get(target, b"") + text, after
+                if not done.dry_run:
+                    append(vault.path(target), text)
             else:
-                additions.append(_Addition(None, name, data, missing.total()))
+                _create(vault, name, data, done, beside=True)
         known |= wanted
-    return additions
 
 
 def _key(event: LogEvent) -> _Key:

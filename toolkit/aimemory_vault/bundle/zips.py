@@ -68,7 +68,15 @@ def _verified(bundle: zipfile.ZipFile) -> dict[str, bytes]:
     for member in members:
         with bundle.open(member) as file:
             files[member.filename] = file.read(member.file_size)
-    hashes = _hashes(files.pop(MANIFEST, None))
+    if MANIFEST not in files:
+        raise _refusal(f"it has no {MANIFEST}")
+    try:
+        manifest = json.loads(files.pop(MANIFEST))
+        if manifest["format"] > FORMAT:
+            raise Failure("newer_format", "a newer program made this bundle", "upgrade aimemory-vault")
+        hashes = dict(manifest["files"].items())
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise _refusal(f"its {MANIFEST} cannot be read") from error
     if missing := hashes.keys() - files.keys():
         raise _refusal(f"{shorten(min(missing), 100)} is in its manifest, but not in it")
     for name in sorted(files):
@@ -80,19 +88,6 @@ def _verified(bundle: zipfile.ZipFile) -> dict[str, bytes]:
     if any(str(folder) in files for name in files for folder in Path(name).parents):
         raise _refusal("it uses one name for a file and a folder")
     return files
-
-
-def _hashes(manifest: bytes | None) -> dict[str, str]:
-    if manifest is None:
-        raise _refusal(f"it has no {MANIFEST}")
-    try:
-        content = json.loads(manifest)
-        is_newer, hashes = content["format"] > FORMAT, dict(content["files"].items())
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise _refusal(f"its {MANIFEST} cannot be read") from error
-    if is_newer:
-        raise Failure("newer_format", "a newer program made this bundle", "upgrade aimemory-vault")
-    return hashes
 
 
 def _is_source(name: str) -> bool:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from aimemory_vault.base.consent import LOG, OFF, PRIVATE
 from aimemory_vault.base.inert import counted
 from aimemory_vault.base.mirror import is_local
-from aimemory_vault.base.problems import Problem, warn
+from aimemory_vault.base.problems import Problem, collecting_warnings, warn
 from aimemory_vault.base.vault import Vault, find_vault
 from aimemory_vault.cli.frame import (
     DryRunOption,
@@ -134,12 +134,16 @@ def connect_for_user(
     dry_run: bool = False,
     yes: bool = False,
 ) -> Reply:
-    def may_write(plan: Connection) -> bool:
+    if not (remove or dry_run or yes):
+        with collecting_warnings():
+            plan = connect_user(names, remove, allow, dry_run=True)
         lines = connection_lines(replace(plan, next_steps=[]), dry_run=True)
-        return yes or agrees("Add these hooks? They act in every project that has a vault.", lines, yes)
-
-    done = connect_user(names, remove, allow, dry_run, may_write)
-    return Reply(done, connection_lines(done, remove, dry_run) if done else ["Nothing was changed."])
+        if plan.changes and not agrees(
+            "Add these hooks? They act in every project that has a vault.", lines, yes
+        ):
+            return Reply(None, ["Nothing was changed."])
+    done = connect_user(names, remove, allow, dry_run)
+    return Reply(done, connection_lines(done, remove, dry_run))
 
 
 def connection_lines(done: Connection, remove: bool = False, dry_run: bool = False) -> list[str]:

@@ -15,7 +15,7 @@ from aimemory_vault.base.inert import counted
 from aimemory_vault.base.mirror import is_local
 from aimemory_vault.base.problems import Failure, Problem, WrongUsage, collecting_warnings, failure_of, warn
 from aimemory_vault.base.vault import Vault, tend_mirror
-from aimemory_vault.bundle.sharing import share_vault
+from aimemory_vault.bundle.importing import share_vault
 from aimemory_vault.cli.frame import (
     AgentOption,
     DryRunOption,
@@ -34,7 +34,6 @@ from aimemory_vault.cli.obsidian import consent, installation_lines, opening_lin
 from aimemory_vault.cli.sessions import import_lines, import_with_notes
 from aimemory_vault.cli.sync import sync_progress
 from aimemory_vault.harnesses import all_harnesses
-from aimemory_vault.log.agents import TOOLKIT
 from aimemory_vault.notes.personal_desk import tend_desk
 from aimemory_vault.notes.sync import sync
 from aimemory_vault.pages.folders import described, pages_line, read_in_place, unread_folders
@@ -51,8 +50,7 @@ from aimemory_vault.setup.connect import (
     is_connected,
     user_harnesses,
 )
-from aimemory_vault.setup.init import has_content, init_vault, place_for_vault
-from aimemory_vault.setup.local import local_place
+from aimemory_vault.setup.init import has_content, init_vault, local_place, place_for_vault
 from aimemory_vault.setup.obsidian import install_obsidian, obsidian_status, open_vault
 from aimemory_vault.watcher.commands import start_watcher
 from aimemory_vault.watcher.lock import watcher_state
@@ -96,25 +94,31 @@ def init(
             return Reply(None, [f"Would let git see {vault.root}."])
         share_vault(project)
     tend_mirror(vault)
-    readable_names = may_ask and not dry_run and not has_content(vault) and _offer_names()
+    question = "Name notes by their words, as in `Fix the login (k3x9qa2)`?"
+    readable_names = (
+        may_ask and not dry_run and not has_content(vault) and typer.confirm(question, default=True)
+    )
     with sync_progress() as project.progress:
         done = project.run(lambda: init_vault(project, readable_names, local))
-    _suggest_sessions(vault)
+    if (service := cloud_service(vault.root)) and not (vault.root / "sessions").is_dir():
+        risk = "makes conflict copies when two machines log at once"
+        hint = (
+            f"create the folder {vault.root / 'sessions'}, and each agent and machine gets a log of its own"
+        )
+        warn(Problem("cloud_folder", f"{service} seems to sync this folder, and {risk}", hint))
     if not done.sync:
         return Reply(done, [f"Would create in {done.vault}: {', '.join(done.created) or 'nothing'}."])
-    summary = (
-        f"{'Adopted' if done.adopted else 'Created'} {done.vault}: {counted(len(done.created), 'file')} "
-        f"added, {counted(done.sync.events, 'event')} synced."
-    )
+    counts = f"{counted(len(done.created), 'file')} added, {counted(done.sync.events, 'event')} synced"
+    lines = [f"{'Adopted' if done.adopted else 'Created'} {done.vault}: {counts}."]
     if done.local:
-        summary += "\nIt is local: git does not see it, and all worktrees of this clone share it."
+        lines.append("It is local: git does not see it, and all worktrees of this clone share it.")
     if done.merge_driver:
-        summary += (
-            "\nRegistered the merge driver `aimemory` in this repository's git config, so that logs merge."
+        lines.append(
+            "Registered the merge driver `aimemory` in this repository's git config, so that logs merge."
         )
     if not may_ask:
-        return Reply(done, [summary, *_next_steps(vault), *_to_commit(vault)])
-    say(summary)
+        return Reply(done, [*lines, *_next_steps(vault), *_to_commit(vault)])
+    say_all(lines)
     wiring = _make_offers(Project(vault, project.agent), path)
     return Reply(done, [*_next_steps(vault), *_to_commit(vault, wiring)])
 
@@ -132,18 +136,6 @@ def _move_personal(folder: Path, agent: str | None, dry_run: bool) -> Reply:
     return Reply(done, lines)
 
 
-def _offer_names() -> bool:
-    return typer.confirm("Name notes by their words, as in `Fix the login (k3x9qa2)`?", default=True)
-
-
-def _suggest_sessions(vault: Vault) -> None:
-    folder = vault.root / "sessions"
-    if (service := cloud_service(vault.root)) and not folder.is_dir():
-        risk = "makes conflict copies when two machines log at once"
-        hint = f"create the folder {folder}, and each agent and machine gets a log of its own"
-        warn(Problem("cloud_folder", f"{service} seems to sync this folder, and {risk}", hint))
-
-
 def _next_steps(vault: Vault) -> list[str]:
     lines = ["", Heading("Next")]
     if is_local(vault.paths):
@@ -154,6 +146,8 @@ def _next_steps(vault: Vault) -> list[str]:
             f'  Tell your agents: "Read {vault.root.name}/PROTOCOL.md and follow it."',
             "  aimemory connect           tells them for you, at every start",
         ]
+    if not capture_state(vault).chosen:
+        lines.append("  aimemory capture           chooses what hooks record of their sessions")
     if folders := unread_folders(vault):
         line = pages_line([*vault.settings().pages, *folders])
         lines.append(f"  To have {described(folders)} read in place, write `{line}` in INDEX.md.")
@@ -161,11 +155,8 @@ def _next_steps(vault: Vault) -> list[str]:
         lines.append("  aimemory service install   starts the watcher at every login")
     else:
         lines.append("  vault-sync --background    keeps the notes current")
-    return [
-        *lines,
-        "  aimemory obsidian open     opens the vault",
-        "  aimemory status            shows what waits on whom",
-    ]
+    lines.append("  aimemory obsidian open     opens the vault")
+    return [*lines, "  aimemory status            shows what waits on whom"]
 
 
 def _to_commit(vault: Vault, wiring: Sequence[str] = ()) -> list[str]:
@@ -177,11 +168,8 @@ def _to_commit(vault: Vault, wiring: Sequence[str] = ()) -> list[str]:
     if not paths or is_local(vault.paths):
         return []
     place = [] if folder == Path.cwd().resolve() else ["-C", str(folder)]
-    return [
-        "",
-        Heading("Commit these, so that teammates and new worktrees have them"),
-        f"  {shlex.join(['git', *place, 'add', *paths])}",
-    ]
+    heading = Heading("Commit these, so that teammates and new worktrees have them")
+    return ["", heading, f"  {shlex.join(['git', *place, 'add', *paths])}"]
 
 
 def _make_offers(project: Project, near: Path | None) -> list[str]:
@@ -193,7 +181,7 @@ def _make_offers(project: Project, near: Path | None) -> list[str]:
         lambda: _connect(project, near, wiring),
         lambda: offer_capture(vault) if is_connected(vault) or user_harnesses() else [],
         lambda: _import(project),
-        lambda: _install(vault, project.agent or TOOLKIT),
+        lambda: _install(vault, project.agent),
         lambda: _watch(vault),
         lambda: _open(vault),
     ]
@@ -243,16 +231,14 @@ def _import(project: Project) -> list[str]:
         say(f"  {title}: {len(folders):,} under {os.path.commonpath(folders)}")
     say("Their prompts, answers, commands and changed files' names would be kept in this clone, outside git.")
     say_all(CAUTIONS)
-    if not typer.confirm("Import them?", default=False):
-        return []
-    return import_lines(import_with_notes(project))
+    return import_lines(import_with_notes(project)) if typer.confirm("Import them?", default=False) else []
 
 
-def _install(vault: Vault, agent: str) -> list[str]:
+def _install(vault: Vault, agent: str | None) -> list[str]:
     if obsidian_status(vault).installed:
         return []
     say("\nObsidian was not found. It is optional.")
-    return installation_lines(install_obsidian(vault, agent, consent(yes=False)))
+    return installation_lines(install_obsidian(vault, agent, consent(yes=False), dry_run=False))
 
 
 def _watch(vault: Vault) -> list[str]:

@@ -23,7 +23,6 @@ from aimemory_vault.cli.frame import (
     say_all,
 )
 from aimemory_vault.cli.lines import columns
-from aimemory_vault.log.agents import TOOLKIT
 from aimemory_vault.project import Project
 from aimemory_vault.setup.obsidian import (
     DOWNLOAD,
@@ -69,7 +68,7 @@ def install(
 
     Example: aimemory obsidian install --yes
     """
-    done = install_obsidian(_vault_if_any(vault), named_agent(agent) or TOOLKIT, consent(yes), dry_run)
+    done = install_obsidian(_vault_if_any(vault), named_agent(agent), consent(yes), dry_run)
     return Reply(done, installation_lines(done))
 
 
@@ -95,10 +94,8 @@ def installation_lines(done: InstallResult) -> list[str]:
 def opening_lines(done: OpenResult) -> list[str]:
     if done.opened:
         return ["Asked Obsidian to open the vault."]
-    return [
-        f"Not opened: {done.reason}. By hand:",
-        *(f"  {n}. {step}" for n, step in enumerate(done.steps, 1)),
-    ]
+    steps = [f"  {number}. {step}" for number, step in enumerate(done.steps, 1)]
+    return [f"Not opened: {done.reason}. By hand:", *steps]
 
 
 def consent(yes: bool) -> Consent:

@@ -1,6 +1,7 @@
 """`aimemory demo`, `upgrade`, `uninstall` and `projects`."""
 
 from contextlib import suppress
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,13 +45,9 @@ def demo(
     from aimemory_vault.setup.demo import build_demo
 
     status = build_demo(path)
-    lines = [
-        *status_lines(status),
-        "",
-        Heading(f"In Obsidian, choose 'Open folder as vault' and pick {status.vault}"),
-        "With any other Markdown viewer, start at generated/Overview.md in that folder.",
-    ]
-    return Reply(status, lines)
+    opening = Heading(f"In Obsidian, choose 'Open folder as vault' and pick {status.vault}")
+    otherwise = "With any other Markdown viewer, start at generated/Overview.md in that folder."
+    return Reply(status, [*status_lines(status), "", opening, otherwise])
 
 
 @command(app, "upgrade", DRY_RUN)
@@ -65,12 +62,12 @@ def upgrade(
 
     Example: aimemory upgrade --dry-run
     """
-    from aimemory_vault.setup.connect import missing_hooks, old_start_hooks
-    from aimemory_vault.setup.upgrade import upgrade_vault
+    from aimemory_vault.setup.connect import wiring_problems
+    from aimemory_vault.setup.seeding import upgrade_vault
 
     done = upgrade_vault(project, replace or ())
     project.needs_sync = (project.vault.root / GENERATED).is_dir()  # the new pages need the new notes
-    for problem in filter(None, (missing_hooks(project.vault), old_start_hooks(project.vault))):
+    for problem in wiring_problems(project.vault):
         warn(problem)
     lines: list[str] = []
     for kept in done.kept:
@@ -121,14 +118,13 @@ def uninstall_(yes: YesOption = False, dry_run: DryRunOption = False, vault: Vau
 
 
 def _plan_lines(plan: "Uninstall") -> list[str]:
-    lost = columns((item.kind, item.what) for item in plan.only_here)
+    lost, removals = (columns(map(astuple, items)) for items in (plan.only_here, plan.removals))
+    caution = Heading("No checkout has these, and they are lost unless a branch or stash holds them:")
     return [
-        Heading("No checkout has these, and they are lost unless a branch or stash holds them:")
-        if lost
-        else "Nothing exists only in the store.",
+        caution if lost else "Nothing exists only in the store.",
         *lost,
         Heading("To be removed:"),
-        *columns((item.kind, item.what) for item in plan.removals),
+        *removals,
     ]
 
 
@@ -179,13 +175,7 @@ def _needs_you_lines(rows: list["ProjectRow"]) -> list[str]:
     return lines
 
 
-def _cells(project: "ProjectRow") -> tuple[object, ...]:
-    facts = (
-        project.waiting,
-        project.blocking,
-        project.open_tasks,
-        project.last_activity or "-",
-        "running" if project.watcher else "off",
-        len(project.outdated),
-    )
-    return (project.name, *(["?"] * len(facts) if project.problem else facts), project.vault)
+def _cells(row: "ProjectRow") -> tuple[object, ...]:
+    watcher = "running" if row.watcher else "off"
+    facts = (row.waiting, row.blocking, row.open_tasks, row.last_activity or "-", watcher, len(row.outdated))
+    return (row.name, *(["?"] * len(facts) if row.problem else facts), row.vault)

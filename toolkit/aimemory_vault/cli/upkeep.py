@@ -56,9 +56,8 @@ def rotate(
     moved, copied = ("Would move", "Would copy") if project.dry_run else ("Moved", "Copied")
     lines = [f"{moved} {counted(done.moved, 'event')} to the archives."] if done.moved else []
     if done.waiting:
-        lines.append(
-            f"{copied} {counted(done.waiting, 'event')}. Commit archive/, and rotate again to finish."
-        )
+        advice = "Commit archive/, and rotate again to finish."
+        lines.append(f"{copied} {counted(done.waiting, 'event')}. {advice}")
     return Reply(done, lines or [f"Nothing moved; {done.skipped}."])
 
 
@@ -141,14 +140,11 @@ def import_(
     """
     from aimemory_vault.bundle.importing import import_bundle
 
-    if file.is_dir():
+    if (file := file.expanduser()).is_dir():
         return _import_claims(project, file)
     done = import_bundle(project, file)
-    lists = {
-        "new": done.created,
-        "appended to": done.appended,
-        "differs, so kept beside ours": done.conflicts,
-    }
+    lists = {"new": done.created, "appended to": done.appended}
+    lists["differs, so kept beside ours"] = done.conflicts
     if not any(lists.values()) and not done.memory_entries:
         return Reply(done, ["Nothing to import: this vault has it all."])
     news = f"{counted(done.events, 'event')}, {counted(done.memory_entries, 'memory fact')}"
@@ -221,13 +217,8 @@ def _finding_lines(finding: "Finding") -> list[str]:
 def _unmerged_lines(records: "list[UnmergedRecord]", full: bool) -> list[str]:
     lines: list[str] = []
     for (branch, worktree), alike in groupby(records, key=lambda record: (record.branch, record.worktree)):
-        lines.append(
-            Heading(
-                f"{branch}: in {worktree}"
-                if worktree
-                else f"{branch}: in no checkout; `aimemory erase ID` removes one"
-            )
-        )
+        place = worktree or "no checkout; `aimemory erase ID` removes one"
+        lines.append(Heading(f"{branch}: in {place}"))
         if full:
             lines += [f"  {line}" for record in alike for line in (record.id, *record.text.split("\n"), "")]
         else:

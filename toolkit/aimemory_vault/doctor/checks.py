@@ -3,26 +3,25 @@
 import datetime
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from aimemory_vault.base import mirror
 from aimemory_vault.base.cloud import is_evicted
 from aimemory_vault.base.conflicts import MARKER, first_marker
 from aimemory_vault.base.database import Db, problems
 from aimemory_vault.base.dates import QUIET, ago, spoken
-from aimemory_vault.base.git import run_git
+from aimemory_vault.base.git import ignored
 from aimemory_vault.base.inert import LIVE_TEMPLATER, counted, shorten
 from aimemory_vault.base.names import current_naming, folded
 from aimemory_vault.base.paths import WORK_LOG
 from aimemory_vault.base.patterns import regex
 from aimemory_vault.base.problems import Problem
 from aimemory_vault.base.secrets import mask
-from aimemory_vault.base.sources import MEMORY_FILES
+from aimemory_vault.base.sources import MEMORY_FILES, excess_of
 from aimemory_vault.base.state import MANIFEST
-from aimemory_vault.base.vault import INDEX, PROJECT_OVERVIEW, Vault
+from aimemory_vault.base.vault import INDEX, PROJECT_OVERVIEW, Vault, read_bounded
 from aimemory_vault.documents import tables as documents
 from aimemory_vault.documents.fields import LABELS
-from aimemory_vault.documents.markdown import Link
 from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.handoffs.reading import is_overdue
 from aimemory_vault.log import tables as events
@@ -37,35 +36,34 @@ from aimemory_vault.pages.folders import folder_problems
 from aimemory_vault.personal.reading import read_personal
 from aimemory_vault.project import Project
 from aimemory_vault.sessions.store import failure_logs_in_use, has_fired, hook_failures
-from aimemory_vault.setup.connect import (
-    connected_harnesses,
-    has_hooks,
-    missing_hooks,
-    old_start_hooks,
-    unread_instructions,
-    user_harnesses,
-)
-from aimemory_vault.setup.seeding import shipped_files
-from aimemory_vault.setup.upgrade import seeded_drift
+from aimemory_vault.setup.connect import connected_harnesses, has_hooks, user_harnesses, wiring_problems
+from aimemory_vault.setup.seeding import seeded_files
 from aimemory_vault.tasks import tables as tasks
 
-CORE_FILES = ("PROTOCOL.md", INDEX, PROJECT_OVERVIEW, WORK_LOG)
+_CORE_FILES = ("PROTOCOL.md", INDEX, PROJECT_OVERVIEW, WORK_LOG)
 MOST_NOTES = 10_000
 
 _DIGEST_AFTER_ARCHIVES = 100
-_RECENT = datetime.timedelta(days=7)
-_REQUIRED = ("from", "to", "date", "type")
 _LISTED_FILE = regex(r"(?<![\w/.<>*-])(?:AIMemory/)?([\w./-]{1,200}\.(?:md|log))\b", re.ASCII)
 
 
-Check = Callable[[Db, Vault], Iterator[Problem]]
+def examine(project: Project) -> Iterator[Problem]:
+    """Files are mended where they are, so each checkout has its own. What waits is the same in all."""
+    vault = project.vault
+    with project.reading(own_files=True) as db:
+        yield from problems(db)
+        for check in (_tiers, _documents, _links, _index):
+            yield from check(db, vault)
+    for setup_check in (folder_problems, _seeded_files, _git, _hooks):
+        yield from setup_check(vault)
+    with project.reading() as db:
+        yield from (problem for problem in problems(db) if problem.code in ("handoff_clash", "changed_twice"))
+        for shared_check in (_quiet_tasks, _waiting_handoffs, _note_count, _user_memory):
+            yield from shared_check(db)
+        yield from read_personal(db, project).problems
 
 
-def check_reading(db: Db, vault: Vault) -> Iterator[Problem]:
-    yield from problems(db)
-
-
-def check_tiers(db: Db, vault: Vault) -> Iterator[Problem]:
+def _tiers(db: Db, vault: Vault) -> Iterator[Problem]:
     keep = vault.settings().hot_retention
     if rotation_is_due(vault, keep) and not waits_for_a_later_day(vault, keep):
         yield Problem("rotation_due", f"holds over 1.5 × {keep} events", "run `aimemory rotate`", WORK_LOG)
@@ -77,7 +75,7 @@ def check_tiers(db: Db, vault: Vault) -> Iterator[Problem]:
         yield Problem("digest_due", message, f"run `aimemory digest {min(left):%Y-%m}`", "archive")
 
 
-def check_quiet_tasks(db: Db, vault: Vault) -> Iterator[Problem]:
+def _quiet_tasks(db: Db) -> Iterator[Problem]:
     for task in tasks.open_tasks(db):
         if (last := tasks.last_activity(db, task)) < ago(QUIET):
             message = f"the task '{shorten(task.title, 50)}' is open, and quiet since {spoken(last)}"
@@ -85,11 +83,7 @@ def check_quiet_tasks(db: Db, vault: Vault) -> Iterator[Problem]:
             yield Problem("quiet_task", message, hint, *events.place_of(db, task.id))
 
 
-def check_other_checkouts(db: Db, vault: Vault) -> Iterator[Problem]:
-    yield from (problem for problem in problems(db) if problem.code in ("handoff_clash", "changed_twice"))
-
-
-def check_waiting_handoffs(db: Db, vault: Vault) -> Iterator[Problem]:
+def _waiting_handoffs(db: Db) -> Iterator[Problem]:
     for handoff in handoffs.waiting(db):
         place = (handoff.document, None) if handoff.document else events.place_of(db, handoff.steps[0].event)
         hint = f"remind its recipient, or run `aimemory handoff close {handoff.file}`"
@@ -105,43 +99,43 @@ def check_waiting_handoffs(db: Db, vault: Vault) -> Iterator[Problem]:
         yield Problem("no_handoff_file", message, hint)
 
 
-def check_user_memory(db: Db, vault: Vault) -> Iterator[Problem]:
+def _user_memory(db: Db) -> Iterator[Problem]:
     """`--fix` moves none, since one may be a teammate's, or planted."""
     for entry in (memory.entry for memory in memories.statuses(db) if memory.status == "active"):
         if entry.scope == "user":
             message = f"'{shorten(entry.title, 50)}' is about a user, but is kept in this project alone"
             hint = f"if it is yours, `aimemory memory move {entry.id}` moves it to your personal memory"
             yield Problem("user_memory", message, hint, entry.source, entry.line)
-    yield from read_personal(db, Project(vault)).problems
 
 
-def check_headers(db: Db, vault: Vault) -> Iterator[Problem]:
+def _documents(db: Db, vault: Vault) -> Iterator[Problem]:
     for document in documents.of_kind(db, "handoff"):
-        if missing := [LABELS[name] for name in _REQUIRED if name not in document.fields]:
+        if missing := [
+            LABELS[name] for name in ("from", "to", "date", "type") if name not in document.fields
+        ]:
             hint = "add lines such as `**To**: bob`; `aimemory handoff send` writes them all"
             message = f"its header lacks {', '.join(missing)}"
             yield Problem("incomplete_header", message, hint, document.path, 1)
-
-
-def check_document_text(db: Db, vault: Vault) -> Iterator[Problem]:
     for path, text in documents.texts(db):
         written = vault.read_text(path) if LIVE_TEMPLATER.search(text) else ""  # the cache has it undefused
         for number, line in enumerate(written.split("\n"), 1):
             if LIVE_TEMPLATER.search(line):
                 message = "Templater would run this command as JavaScript whenever the file is shown"
                 yield Problem("live_templater", message, "put a space between `<` and `%`", path, number)
-
-
-def check_conflict_markers(db: Db, vault: Vault) -> Iterator[Problem]:
-    for path, text in documents.texts(db):
-        if line := first_marker(text):
+        if marker := first_marker(text):
             hint = "run `aimemory doctor --fix`" if path in MEMORY_FILES else "settle the conflict by hand"
-            yield Problem("conflict_markers", "git conflict markers are read as text", hint, path, line)
+            yield Problem("conflict_markers", "git conflict markers are read as text", hint, path, marker)
 
 
-def check_index(db: Db, vault: Vault) -> Iterator[Problem]:
-    """Hand-written entries whose file is gone, or whose handoff is no longer active."""
-    text = "" if (vault.root / INDEX).is_symlink() else mask(vault.read_text(INDEX))[0]
+def _index(db: Db, vault: Vault) -> Iterator[Problem]:
+    """What keeps it from being updated, and hand-written entries that are out of date."""
+    if (vault.root / INDEX).is_symlink() or not (vault.root / INDEX).is_file():
+        return
+    if limit := excess_of(INDEX, read_bounded(vault.root / INDEX)):
+        message = f"it is over {limit}, so it is not kept current"
+        yield Problem("too_large", message, "move most of its text to another file", INDEX)
+        return
+    text = mask(vault.read_text(INDEX))[0]
     try:
         written = set(outside_blocks(text).split("\n"))
     except BrokenMarkers as broken:
@@ -160,102 +154,76 @@ def check_index(db: Db, vault: Vault) -> Iterator[Problem]:
     for number, line in enumerate(text.split("\n"), 1):
         heading = line.lower() if line.startswith("#") else heading
         for name in _LISTED_FILE.findall(line) if line in written else ():
+            exists = any(os.path.lexists(folder / name) for folder in (vault.root, vault.project))
             if "handoffs" in heading and name in settled:
                 message = f"{name} is listed as active, but is {settled[name]}"
-            elif not _exists(vault, name) and name not in CORE_FILES and "YYYY" not in name:
+            elif not exists and name not in _CORE_FILES and "YYYY" not in name:
                 message = f"{name} is listed, but does not exist"
             else:
                 continue
             yield Problem("outdated_entry", message, "remove or mend the line", INDEX, number)
 
 
-def _exists(vault: Vault, name: str) -> bool:
-    return os.path.lexists(vault.root / name) or os.path.lexists(vault.project / name)
-
-
-def check_links(db: Db, vault: Vault) -> Iterator[Problem]:
+def _links(db: Db, vault: Vault) -> Iterator[Problem]:
     paths = (folded(path.relative_to(vault.root).as_posix()) for path in vault.root.rglob("*"))
     known = {name for path in paths for name in (path, path.rpartition("/")[2])}
     for source, link in documents.all_links(db):
-        if not _obsidian_finds(link, source, known) and not _is_on_disk(link, source, vault):
-            message = f"the link to {shorten(link.target, 300)} leads nowhere"
+        # Obsidian looks from the file's folder, from the vault and by name, and needs no `.md`.
+        target, from_source = link.target, link.path_from(source)
+        if any(folded(path + ending) in known for path in (target, from_source) for ending in ("", ".md")):
+            continue
+        # Agents also link to the project's files: from the document, from the project, or in full.
+        places = (vault.root / from_source, vault.project / target.lstrip("/"), vault.project / target)
+        if link.is_wikilink or not any(map(os.path.lexists, places)):
+            message = f"the link to {shorten(target, 300)} leads nowhere"
             yield Problem("broken_link", message, "mend or remove it", source, link.line)
 
 
-def _obsidian_finds(link: Link, source: str, known: set[str]) -> bool:
-    """It looks from the file's folder, from the vault and by name, and needs no `.md`."""
-    paths = (folded(link.target), folded(link.path_from(source)))
-    return any(path in known or f"{path}.md" in known for path in paths)
-
-
-def _is_on_disk(link: Link, source: str, vault: Vault) -> bool:
-    """Agents also link to the project's files: from the document, from the project, or in full."""
-    places = (
-        vault.root / link.path_from(source),
-        vault.project / link.target.lstrip("/"),
-        vault.project / link.target,
-    )
-    return not link.is_wikilink and any(map(os.path.lexists, places))
-
-
-def check_pages(db: Db, vault: Vault) -> Iterator[Problem]:
-    return folder_problems(vault)
-
-
-def check_setup(db: Db, vault: Vault) -> Iterator[Problem]:
-    for name in CORE_FILES:
+def _seeded_files(vault: Vault) -> Iterator[Problem]:
+    for name in _CORE_FILES:
         if not os.path.lexists(vault.root / name) and not is_evicted(vault.root / name):
             yield Problem("missing_file", "is missing", "run `aimemory init`, which overwrites nothing", name)
-    for drift in seeded_drift(vault) if (vault.root / MANIFEST).exists() else ():
-        if drift.upgradable:
-            message = f"a seeded file is {drift.state}"
-            yield Problem("seeded_outdated", message, "run `aimemory upgrade`", drift.file)
-        elif drift.state == "changed" and not _only_adds_ignore_rules(vault, drift.file):
+    for file in seeded_files(vault) if (vault.root / MANIFEST).exists() else ():
+        # As `doctor` itself advises where git ignores the logs.
+        adds_rules = file.name == ".gitignore" and set(file.shipped.split()) <= set(
+            (file.found or b"").split()
+        )
+        if file.is_upgradable:
+            yield Problem(
+                "seeded_outdated", f"a seeded file is {file.state}", "run `aimemory upgrade`", file.name
+            )
+        elif file.state == "changed" and not adds_rules:
             hint = "keep it, or see the difference with `aimemory upgrade --dry-run`"
-            yield Problem("seeded_changed", "differs from the file that ships", hint, drift.file)
+            yield Problem("seeded_changed", "differs from the file that ships", hint, file.name)
 
 
-def _only_adds_ignore_rules(vault: Vault, name: str) -> bool:
-    """As `doctor` itself advises where git ignores the logs."""
-    if name != ".gitignore":
-        return False
-    return set(shipped_files(vault)[name].decode().split()) <= set(vault.read_text(name).split())
-
-
-def check_git(db: Db, vault: Vault) -> Iterator[Problem]:
+def _git(vault: Vault) -> Iterator[Problem]:
     yield from untracked_archives(vault)
-    if _is_ignored(vault, WORK_LOG) and _is_ignored(vault, INDEX):
+    # A rule such as `*.log` catches the archives and session logs too, so the remedy covers them all.
+    newest = (max(vault.root.glob(f"{folder}/*.log"), default=None) for folder in ("archive", "sessions"))
+    logs = [WORK_LOG, *(path.relative_to(vault.root).as_posix() for path in newest if path)]
+    hidden = ignored(vault.root, [*logs, INDEX, "archive", "sessions"])
+    if hidden >= {WORK_LOG, INDEX}:
         return
-    yield from _ignored_logs(vault)
+    for name in logs:
+        if name in hidden and not is_ignored_on_purpose(vault, name):
+            folder = name.rpartition("/")[0]
+            line = f"!/{folder}/" if folder in hidden else "!*.log"
+            hint = f"to share it, add the line `{line}` to the vault's .gitignore"
+            yield Problem("log_ignored", "git ignores it, so other clones lack its events", hint, name)
     if driver_is_missing(vault):
         message = "git has no working merge driver for the logs and memory, so branches will conflict"
         yield Problem("no_merge_driver", message, "run `aimemory doctor --fix`")
 
 
-def _ignored_logs(vault: Vault) -> Iterator[Problem]:
-    """A rule such as `*.log` catches the archives and session logs too, so the remedy covers them all."""
-    newest = (max(vault.root.glob(f"{folder}/*.log"), default=None) for folder in ("archive", "sessions"))
-    for name in (WORK_LOG, *(path.relative_to(vault.root).as_posix() for path in newest if path)):
-        if _is_ignored(vault, name) and not is_ignored_on_purpose(vault, name):
-            folder = name.rpartition("/")[0]
-            line = f"!/{folder}/" if folder and _is_ignored(vault, folder) else "!*.log"
-            hint = f"to share it, add the line `{line}` to the vault's .gitignore"
-            yield Problem("log_ignored", "git ignores it, so other clones lack its events", hint, name)
-
-
-def _is_ignored(vault: Vault, name: str) -> bool:
-    return bool(run_git(vault.root, "check-ignore", "--", name))
-
-
-def check_hooks(db: Db, vault: Vault) -> Iterator[Problem]:
+def _hooks(vault: Vault) -> Iterator[Problem]:
     store = str(vault.store)
-    since = f"{datetime.datetime.now() - _RECENT:%Y-%m-%d %H:%M}"
+    since = f"{datetime.datetime.now() - datetime.timedelta(days=7):%Y-%m-%d %H:%M}"
     if recent := [line for line in hook_failures(store) if line >= since]:
         logs = " and ".join(failure_logs_in_use(store))
         message = f"hooks failed {counted(len(recent), 'time')} this week, last at {recent[-1]}"
         yield Problem("hook_failed", message, f"sessions may have gaps; once it is mended, delete {logs}")
-    yield from filter(None, (missing_hooks(vault), old_start_hooks(vault)))
-    yield from unread_instructions(vault)
+    yield from wiring_problems(vault)
     is_local = mirror.is_local(vault.paths)
     if is_local and not user_harnesses():
         message = "the vault is local, and no harness has hooks in your own settings"
@@ -267,9 +235,8 @@ def check_hooks(db: Db, vault: Vault) -> Iterator[Problem]:
             yield Problem("hooks_silent", message, f"if you use it, {steps}; `aimemory` must be on its PATH")
 
 
-def check_note_count(db: Db, vault: Vault) -> Iterator[Problem]:
-    since = current_naming().events_since
-    days = event_counts(db, since)
+def _note_count(db: Db) -> Iterator[Problem]:
+    days = event_counts(db, current_naming().events_since)
     count = rendered.count_without_events(db) + sum(days.values())
     if count > MOST_NOTES and (start := _start_that_halves(days)):
         message = f"the vault has about {count:,} notes, and Obsidian slows past about {MOST_NOTES:,}"
@@ -286,26 +253,3 @@ def _start_that_halves(days: dict[str, int]) -> str | None:
     if not last_folded:
         return None
     return next((date[:7] for date in kept if date[:7] > last_folded[:7]), kept[0])
-
-
-# What waits is the same in every checkout. Files are mended where they are, so each checkout has its own.
-OF_ALL_CHECKOUTS: tuple[Check, ...] = (
-    check_other_checkouts,
-    check_quiet_tasks,
-    check_waiting_handoffs,
-    check_note_count,
-    check_user_memory,
-)
-OF_OWN_FILES: tuple[Check, ...] = (
-    check_reading,
-    check_tiers,
-    check_headers,
-    check_document_text,
-    check_links,
-    check_conflict_markers,
-    check_index,
-    check_pages,
-    check_setup,
-    check_git,
-    check_hooks,
-)

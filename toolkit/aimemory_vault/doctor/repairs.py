@@ -16,7 +16,7 @@ from aimemory_vault.base.saving import locked, replace_if_unchanged
 from aimemory_vault.base.sources import MEMORY_FILES, RETIRED, kind_of
 from aimemory_vault.base.system import REPLACES_OPEN_FILES
 from aimemory_vault.base.vault import INDEX, Vault, rescue
-from aimemory_vault.doctor.checks import OF_ALL_CHECKOUTS, OF_OWN_FILES
+from aimemory_vault.doctor.checks import examine
 from aimemory_vault.index.problems import document_copies
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.files import append, rewrite_log
@@ -60,24 +60,22 @@ class Diagnosis:
 
 
 def diagnose(project: Project, fix: bool = False) -> Diagnosis:
-    found = _examine(project)
+    found = list(examine(project))
     repairs = dict(_repairs(project, found))
     fixed = [words for words, repair in repairs.items() if fix and (project.dry_run or _succeeds(repair))]
     if fixed and not project.dry_run:
         with collecting_warnings():
             sync_after_writing(project)
-        found = _examine(project)
-    groups: dict[str, list[Problem]] = {}
-    for problem in sorted(found, key=lambda problem: problem.code not in _ERRORS):
-        groups.setdefault(problem.code, []).append(problem)
+        found = list(examine(project))
+    findings = []
+    for code in sorted(
+        dict.fromkeys(problem.code for problem in found), key=lambda code: code not in _ERRORS
+    ):
+        alike = [problem for problem in found if problem.code == code]
+        severity = "error" if code in _ERRORS else "warning"
+        findings.append(Finding(code, severity, *alike[0][1:], len(alike), alike[:_MOST_PLACES]))
     errors = sum(problem.code in _ERRORS for problem in found)
-    return Diagnosis(list(map(_finding, groups.values())), errors, fixed, [] if fix else list(repairs))
-
-
-def _finding(alike: list[Problem]) -> Finding:
-    first = alike[0]
-    severity = "error" if first.code in _ERRORS else "warning"
-    return Finding(first.code, severity, *first[1:], len(alike), alike[:_MOST_PLACES])
+    return Diagnosis(findings, errors, fixed, [] if fix else list(repairs))
 
 
 def _succeeds(repair: Callable[[], object]) -> bool:
@@ -89,13 +87,6 @@ def _succeeds(repair: Callable[[], object]) -> bool:
     return False
 
 
-def _examine(project: Project) -> list[Problem]:
-    with project.reading(own_files=True) as db:
-        own = [problem for check in OF_OWN_FILES for problem in check(db, project.vault)]
-    with project.reading() as db:
-        return own + [problem for check in OF_ALL_CHECKOUTS for problem in check(db, project.vault)]
-
-
 def _repairs(project: Project, found: list[Problem]) -> Iterator[tuple[str, Callable[[], object]]]:
     """In an order in which each clears the way for the next. One that did nothing returns False."""
     vault = project.vault
@@ -103,16 +94,14 @@ def _repairs(project: Project, found: list[Problem]) -> Iterator[tuple[str, Call
     codes = {problem.code for problem in found}
     for code, name in logs:
         if code in ("conflict_markers", "utf16"):
-            yield f"rewrite {name} as one clean log", partial(_clean_log, vault, name)
+            yield f"rewrite {name} as one clean log", partial(_clean, vault, name)
     for code, name in logs:
         if code == "conflict_copy":
             yield f"merge {name} into work.log", partial(_absorb_copy, project, name)
     conflicted = {problem.file for problem in found if problem.code == "conflict_markers"}
-    if INDEX in conflicted:
-        yield f"merge the two sides of {INDEX}", partial(_clean_index, vault)
-    for name in reversed(MEMORY_FILES):  # the retired entries first, since they decide for the others
+    for name in (INDEX, *reversed(MEMORY_FILES)):  # the retired entries decide for the others
         if name in conflicted:
-            yield f"merge the two sides of {name}", partial(_clean_memory, vault, name)
+            yield f"merge the two sides of {name}", partial(_clean, vault, name)
     with project.reading(own_files=True) as db:
         copies = document_copies(db)
     for name, original in copies.items():
@@ -128,25 +117,43 @@ def _repairs(project: Project, found: list[Problem]) -> Iterator[tuple[str, Call
         yield "rotate work.log", lambda: not rotate_log(project).skipped
 
 
-def _clean_log(vault: Vault, name: str) -> None:
-    """Rewrite a log as UTF-8 throughout, with any git conflict in it merged by whole events."""
-
-    def cleaned(data: bytes) -> bytes:
-        decoded = decode(data)
-        sides = [
-            "".join(f"{text}\n" for _, _, text in lines).encode() for lines in versions(decoded.lines)[0]
-        ]
-        new = merge_logs(b"", sides[0], sides[-1], name)
-        before = read_log(data, name)
-        if new is None or set(split_log(new, name).ids) != {e.id for e in (*before.events, *before.theirs)}:
-            raise _by_hand(name)
-        rescue(vault, name, data)
+def _clean(vault: Vault, name: str) -> None:
+    def rewrite(old: bytes) -> bytes:
+        new = _cleaned(vault, name, old)
+        rescue(vault, name, old)
         return new
 
     if name == WORK_LOG:
-        rewrite_log(vault, cleaned)
+        rewrite_log(vault, rewrite)
+        return
+    path = vault.path(name)
+    with (
+        vault.lock("memory") if name in MEMORY_FILES else nullcontext(),
+        locked(path) if REPLACES_OPEN_FILES else nullcontext(),  # or an append could land in the old file
+    ):
+        old = path.read_bytes()
+        if not replace_if_unchanged(path, old, rewrite(old)):
+            raise Failure("log_changed", f"{name} was written to meanwhile", "run the command again")
+
+
+def _cleaned(vault: Vault, name: str, data: bytes) -> bytes:
+    """With its git conflicts merged. A log is merged by whole events, and becomes UTF-8 throughout."""
+    if name == INDEX:
+        if (new := merge_conflicted_index(data)) is None:
+            message = f"{INDEX} was left alone, since its two sides contradict each other"
+            raise Failure("not_fixed", message, "choose one side of each conflict by hand")
+    elif name in MEMORY_FILES:
+        retired = [] if name == RETIRED else read_entries(RETIRED, vault.read_text(RETIRED))[0]
+        if (new := merge_conflicted_memory(data, {entry.id for entry in retired})) is None:
+            raise Failure("not_fixed", f"{name} was left alone", "settle its conflict by hand")
     else:
-        _replace(vault, name, cleaned)
+        sides = [
+            "".join(f"{text}\n" for *_, text in lines).encode() for lines in versions(decode(data).lines)[0]
+        ]
+        new, before = merge_logs(b"", sides[0], sides[-1], name), read_log(data, name)
+        if new is None or set(split_log(new, name).ids) != {e.id for e in (*before.events, *before.theirs)}:
+            raise _by_hand(name)
+    return new
 
 
 def _absorb_copy(project: Project, name: str) -> None:
@@ -161,33 +168,8 @@ def _absorb_copy(project: Project, name: str) -> None:
     current = log.read_bytes() if log.exists() else b""
     if copy.theirs or not own <= set(split_log(current + addition, WORK_LOG).ids):
         raise _by_hand(name)
-    rescue(vault, name, data)
     append(log, addition)
-    if vault.path(name).read_bytes() == data:
-        vault.path(name).unlink()
-
-
-def _clean_index(vault: Vault) -> None:
-    def merged(data: bytes) -> bytes:
-        if (new := merge_conflicted_index(data)) is None:
-            message = f"{INDEX} was left alone, since its two sides contradict each other"
-            raise Failure("not_fixed", message, "choose one side of each conflict by hand")
-        rescue(vault, INDEX, data)
-        return new
-
-    _replace(vault, INDEX, merged)
-
-
-def _clean_memory(vault: Vault, name: str) -> None:
-    def merged(data: bytes) -> bytes:
-        retired = [] if name == RETIRED else read_entries(RETIRED, vault.read_text(RETIRED))[0]
-        if (new := merge_conflicted_memory(data, {entry.id for entry in retired})) is None:
-            raise Failure("not_fixed", f"{name} was left alone", "settle its conflict by hand")
-        rescue(vault, name, data)
-        return new
-
-    with vault.lock("memory"):
-        _replace(vault, name, merged)
+    _move_to_rescued(vault, name, data)
 
 
 def _absorb_memory_copy(project: Project, name: str, original: str) -> None:
@@ -198,12 +180,11 @@ def _absorb_memory_copy(project: Project, name: str, original: str) -> None:
     entries, lines = read_entries(name, text)[0], text.split("\n")
 
     def add(files: MemoryFiles) -> None:
-        by_name = {file.name: file for file in (files.live, files.proposed, files.retired)}
-        deciding = [files.retired] if original == RETIRED else by_name.values()
-        known = {entry.id for file in deciding for entry in file.entries}
+        target = next(file for file in files if file.name == original)
+        known = {entry.id for file in ([target] if original == RETIRED else files) for entry in file.entries}
         for entry in entries:
             if entry.id not in known:
-                by_name[original].append(lines[entry.line - 1 : entry.end])
+                target.append(lines[entry.line - 1 : entry.end])
 
     edit_memory(project, add)
     if not _adds_nothing(without_entries(text, entries), vault.read_text(original)):
@@ -229,14 +210,6 @@ def _move_to_rescued(vault: Vault, name: str, data: bytes) -> None:
     rescue(vault, name, data)
     if vault.path(name).read_bytes() == data:
         vault.path(name).unlink()
-
-
-def _replace(vault: Vault, name: str, rewrite: Callable[[bytes], bytes]) -> None:
-    path = vault.path(name)
-    with locked(path) if REPLACES_OPEN_FILES else nullcontext():  # or an append could land in the old file
-        old = path.read_bytes()
-        if not replace_if_unchanged(path, old, rewrite(old)):
-            raise Failure("log_changed", f"{name} was written to meanwhile", "run the command again")
 
 
 def _by_hand(name: str) -> Failure:

@@ -1,39 +1,31 @@
-"""Wiring a project's agent harnesses to its vault, and unwiring them."""
+"""Wiring a project's agent harnesses to its vault, unwiring them, and telling what the wiring lacks."""
 
 import importlib.util
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from aimemory_vault.base import mirror, state
 from aimemory_vault.base.classes import dataclass
-from aimemory_vault.base.database import Db
 from aimemory_vault.base.files import make_private_folder, read_private
 from aimemory_vault.base.names import slug
 from aimemory_vault.base.paths import FOLDER_NAME, places_of
-from aimemory_vault.base.problems import Failure, Problem, WrongUsage, collecting_warnings, warn
+from aimemory_vault.base.problems import Failure, Problem, WrongUsage, warn
 from aimemory_vault.base.saving import locked
 from aimemory_vault.base.secrets import mask
-from aimemory_vault.base.state import CONNECTED
-from aimemory_vault.base.vault import INDEX, Vault
+from aimemory_vault.base.vault import Vault
 from aimemory_vault.handoffs.tables import status_counts
 from aimemory_vault.harnesses import NAMES, all_harnesses
 from aimemory_vault.harnesses.base import AGENTS_MD, Harness
 from aimemory_vault.log.tables import all_agents, profile_of
 from aimemory_vault.project import Project
-from aimemory_vault.setup.edits import Alias, ConnectRecord, Unfit, edit_file, edit_text, is_block_read
-from aimemory_vault.setup.json_edits import OLD_START
-from aimemory_vault.setup.wiring import FilePlan, Wiring, instructions_of, user_plan, users_text
-
-
-@dataclass
-class EditedFile:
-    file: str
-    action: str  # created, updated, removed or skipped
+from aimemory_vault.setup.edits import is_block_read
+from aimemory_vault.setup.record import ConnectRecord, EditedFile
+from aimemory_vault.setup.wiring import Wiring, instructions_of, user_plan, users_text
 
 
 @dataclass
@@ -54,9 +46,9 @@ def connect(
     allow: bool = False,
     install_from: str | None = None,
 ) -> Connection:
-    vault = project.vault
+    vault, has_mcp = project.vault, importlib.util.find_spec("mcp") is not None
     root, folder = _project_and_folder(vault, near)
-    if not re.fullmatch(r"\w[\w .-]*|\.\w[\w .-]*", folder):
+    if not re.fullmatch(r"\.?\w[\w .-]*", folder):
         message = f"the name '{folder}' cannot be written safely into a hook's command"
         raise Failure("unsafe_name", message, f"rename the folder to {FOLDER_NAME}")
     if root == Path.home().resolve():
@@ -65,16 +57,19 @@ def connect(
     if mirror.is_local(vault.paths) and not remove:
         message = "this vault is local, and wiring in the project would show in `git status`"
         raise Failure("vault_is_local", message, f"run `{' '.join(['aimemory connect --user', *names])}`")
+    if install_from and (
+        re.search("[`<>]", install_from) or not install_from.isprintable() or mask(install_from)[1]
+    ):
+        hint = "give an address or install command on one line, with no password, backtick or angle bracket"
+        raise WrongUsage("usage", "that cannot be written into the instructions", hint)
     with project.lock("connect"):
-        record = ConnectRecord.read(vault.path(CONNECTED))
-        record.install_from = record.install_from if install_from is None else _checked_source(install_from)
-        wiring = Wiring(root, folder, record)
-        connected = connected_harnesses(vault)
-        chosen = _harnesses(names) or ((connected or all_harnesses()) if remove else in_use(project, near))
+        record = ConnectRecord.read(vault.path(state.CONNECTED))
+        record.install_from = record.install_from if install_from is None else install_from.strip()
+        wiring, connected = Wiring(root, folder, record), _in_record(record)
+        chosen = _named(names) or ((connected or all_harnesses()) if remove else in_use(project, near))
         if not chosen:
             hint = f"name yours: {', '.join(NAMES)}"
             raise Failure("no_harness", f"{root} shows no sign of an agent harness", hint)
-        has_mcp = importlib.util.find_spec("mcp") is not None
         others = [harness for harness in connected if harness not in chosen]
         if remove:
             with project.reading() as db:
@@ -83,111 +78,79 @@ def connect(
         else:
             plans = wiring.connecting(chosen, others, with_server=has_mcp, with_rules=allow)
         record.harnesses = sorted(harness.name for harness in (others if remove else others + chosen))
-        changes = _carry_out_all(
-            plans,
-            lambda plan: vault.root if plan.path.parent == vault.root else root,
-            record,
-            project.dry_run,
-        )
-    steps = [] if remove else _next_steps(chosen, has_mcp, allow)
+        changes = record.carry_out(plans, project.dry_run)
+    steps = [f"{h.title}: {h.trust_steps}." for h in chosen if h.trust_steps]
+    steps += [f"{h.title}: {h.allow_steps}." for h in chosen if allow and h.allow_steps]
+    if not has_mcp and any(harness.servers for harness in chosen):
+        steps.append("For MCP tools too, install the toolkit with its `mcp` extra and connect again.")
     if not remove and _borrows(vault) and (problem := missing_hooks(vault)):
         warn(problem)
+    steps = [] if remove else steps + _path_steps()
     return Connection(root, [harness.name for harness in chosen], changes, has_mcp, steps, _borrows(vault))
 
 
-def connect_user(
-    names: Sequence[str], remove: bool, allow: bool, dry_run: bool, may_write: Callable[[Connection], bool]
-) -> Connection | None:
-    """In the user's own settings, for all projects. None if `may_write` declines the plan."""
-    chosen = _harnesses(names) or (user_harnesses() if remove else installed_harnesses())
+def connect_user(names: Sequence[str], remove: bool, allow: bool, dry_run: bool) -> Connection:
+    """In the user's own settings, for all projects."""
+    chosen = _named(names) or (user_harnesses() if remove else installed_harnesses())
     if hookless := [harness.title for harness in chosen if not harness.user_hook_file]:
         hint = f"tell its agent to read {FOLDER_NAME}/PROTOCOL.md"
         raise WrongUsage("usage", f"there are no hooks for {hookless[0]}", hint)
     if not chosen and not remove:
         hint = f"name yours: {', '.join(h.name for h in all_harnesses() if h.user_hook_file)}"
         raise Failure("no_harness", "your home folder shows no sign of an agent harness", hint)
-    steps = [] if remove else [f"{h.title}: {h.user_trust_steps}." for h in chosen if h.user_trust_steps]
-
-    def carry_out(dry_run: bool) -> Connection:
-        record, ours = _user_record(), {harness.name for harness in chosen}
-        record.harnesses = sorted(set(record.harnesses) - ours if remove else ours.union(record.harnesses))
-        plans = [user_plan(harness, remove, with_rules=allow or remove) for harness in chosen]
-        # A link may lead anywhere, as into a repository of dotfiles.
-        changes = _carry_out_all(plans, lambda plan: Path(plan.path.anchor), record, dry_run)
-        return Connection(
-            None, [h.name for h in chosen], changes, False, steps + _path_steps() * (not remove)
+    names, folder = [harness.name for harness in chosen], state.settings_folder()
+    if not dry_run:
+        make_private_folder(folder)
+    with nullcontext() if dry_run else locked(Path(folder, state.named(state.LOCK, "connect"))):
+        record = ConnectRecord.read(Path(folder, state.USER_CONNECTED))
+        record.harnesses = sorted(
+            set(record.harnesses) - set(names) if remove else {*record.harnesses, *names}
         )
+        changes = record.carry_out(
+            [user_plan(h, remove, with_rules=allow or remove) for h in chosen], dry_run
+        )
+    steps = [f"{h.title}: {h.user_trust_steps}." for h in chosen if h.user_trust_steps]
+    return Connection(None, list(names), changes, False, [] if remove else steps + _path_steps())
 
-    if dry_run:
-        return carry_out(dry_run=True)
-    with collecting_warnings():
-        planned = carry_out(dry_run=True)
-    if planned.changes and not remove and not may_write(planned):
-        return None
-    make_private_folder(state.settings_folder())
-    with locked(Path(state.settings_folder(), state.named(state.LOCK, "connect"))):
-        return carry_out(dry_run=False)
+
+def is_connected(vault: Vault) -> bool:
+    return vault.path(state.CONNECTED).exists()
+
+
+def connected_harnesses(vault: Vault) -> list[Harness]:
+    return _in_record(ConnectRecord.read(vault.path(state.CONNECTED)))
 
 
 def user_harnesses() -> list[Harness]:
     """Those that `connect --user` has wired."""
-    return _harnesses(name for name in _user_record().harnesses if name in NAMES)
+    return _in_record(ConnectRecord.read(Path(state.settings_folder(), state.USER_CONNECTED)))
 
 
 def installed_harnesses() -> list[Harness]:
     return [h for h in all_harnesses() if h.user_hook_file and os.path.isdir(h.users_folder(os.environ))]
 
 
-def add_aliases(project: Project) -> None:
-    """A local vault is served by whichever harnesses the user wires, now or later."""
-    root = project.vault.root
-    aliases = [Alias(harness.name, harness.models) for harness in all_harnesses() if harness.models]
-    with suppress(Unfit):
-        edit_text(root / INDEX, aliases)
-
-
 def in_use(project: Project, near: Path | None = None) -> list[Harness]:
     """Those that are connected, have files in the project, or were declared by an agent in the log."""
     root, _ = _project_and_folder(project.vault, near)
+    named = {harness.name for harness in connected_harnesses(project.vault)}
     with project.reading() as db:
-        named = {*ConnectRecord.read(project.vault.path(CONNECTED)).harnesses, *_declared(db)}
-    return [
-        harness
-        for harness in all_harnesses()
-        if harness.name in named or any(_shows_use(root / sign) for sign in harness.signs)
-    ]
+        for agent in all_agents(db):  # as the id `opencode`, or the line `Harness: GitHub Copilot CLI`
+            named |= {agent.name, *slug(profile_of(db, agent.name).harness or "").split("-")[:2]}
 
+    def shows_use(sign: str) -> bool:
+        """An AGENTS.md that `connect` made for one harness is no sign of another."""
+        return bool(users_text(root / sign)) if sign == AGENTS_MD else os.path.exists(root / sign)
 
-def is_connected(vault: Vault) -> bool:
-    return vault.path(CONNECTED).exists()
-
-
-def connected_harnesses(vault: Vault) -> list[Harness]:
-    return _harnesses(name for name in ConnectRecord.read(vault.path(CONNECTED)).harnesses if name in NAMES)
+    return [h for h in all_harnesses() if h.name in named or any(map(shows_use, h.signs))]
 
 
 def has_hooks(vault: Vault, harness: Harness) -> bool:
     """In this checkout, or in the user's own settings."""
     files = [str(vault.project / harness.hook_file), harness.users_hooks(os.environ)]
     if harness.personal_hook_file:  # which it looks for in the main checkout
-        files.append(
-            os.path.join(os.path.dirname(places_of(str(vault.project))[0]), harness.personal_hook_file)
-        )
+        files.append(str(Path(places_of(str(vault.project))[0]).parent / harness.personal_hook_file))
     return any(map(harness.is_wired_by, files))
-
-
-def old_start_hooks(vault: Vault) -> Problem | None:
-    found = {
-        file: harness.name
-        for harness in all_harnesses()
-        for file in filter(None, (harness.hook_file, harness.personal_hook_file))
-        if OLD_START.search(read_private(str(vault.project / file)).decode(errors="replace"))
-    }
-    if not found:
-        return None
-    message = f"`aimemory start --hook` no longer exists, but is still in {', '.join(found)}"
-    names = " ".join(dict.fromkeys(found.values()))
-    return Problem("hook_outdated", message, f"run `aimemory connect {names}`, and delete any that it leaves")
 
 
 def missing_hooks(vault: Vault) -> Problem | None:
@@ -202,8 +165,22 @@ def missing_hooks(vault: Vault) -> Problem | None:
     return Problem("hooks_missing", message, f"run `aimemory connect {names}`")
 
 
-def unread_instructions(vault: Vault) -> Iterator[Problem]:
-    """A file may have grown past what its harness reads, or have been overridden, since it was wired."""
+def wiring_problems(vault: Vault) -> Iterator[Problem]:
+    if missing := missing_hooks(vault):
+        yield missing
+    outdated = {
+        file: harness.name
+        for harness in all_harnesses()
+        for file in filter(None, (harness.hook_file, harness.personal_hook_file))
+        if re.search(rb"--peek\b[^;\n]*--hook\b", read_private(str(vault.project / file)))
+    }
+    if outdated:
+        message = f"`aimemory start --hook` no longer exists, but is still in {', '.join(outdated)}"
+        names = " ".join(dict.fromkeys(outdated.values()))
+        yield Problem(
+            "hook_outdated", message, f"run `aimemory connect {names}`, and delete any that it leaves"
+        )
+    # A file may have grown past what its harness reads, or have been overridden, since it was wired.
     for harness in () if _borrows(vault) else connected_harnesses(vault):
         name = instructions_of(harness, vault.project)
         text = read_private(str(vault.project / name)).decode(errors="replace")
@@ -214,63 +191,15 @@ def unread_instructions(vault: Vault) -> Iterator[Problem]:
 
 def _borrows(vault: Vault) -> bool:
     """In a worktree from before the vault, new wiring would block the merge that brings its own."""
-    return (
-        (vault.project / vault.root.name).resolve() != vault.root != (vault.project / FOLDER_NAME).resolve()
-    )
+    return all((vault.project / name).resolve() != vault.root for name in (vault.root.name, FOLDER_NAME))
 
 
-def _checked_source(source: str) -> str:
-    if re.search(r"[`<>]", source) or not source.isprintable() or mask(source)[1]:
-        hint = (
-            "give an address or an install command on one line, with no password, backtick or angle bracket"
-        )
-        raise WrongUsage("usage", "that cannot be written into the instructions", hint)
-    return source.strip()
+def _in_record(record: ConnectRecord) -> list[Harness]:
+    return [harness for harness in all_harnesses() if harness.name in record.harnesses]
 
 
-def _user_record() -> ConnectRecord:
-    return ConnectRecord.read(Path(state.settings_folder(), state.USER_CONNECTED))
-
-
-def _carry_out_all(
-    plans: Iterable[FilePlan], root_of: Callable[[FilePlan], Path], record: ConnectRecord, dry_run: bool
-) -> list[EditedFile]:
-    changes = []
-    try:
-        for plan in plans:
-            if action := _carry_out(plan, root_of(plan), record, dry_run):
-                changes.append(EditedFile(plan.name, action))
-    finally:
-        if not dry_run:
-            record.save()
-    return changes
-
-
-def _carry_out(plan: FilePlan, root: Path, record: ConnectRecord, dry_run: bool) -> str | None:
-    try:
-        return edit_file(root, plan.path, plan.edits, record, plan.is_undo, dry_run)
-    except (Unfit, OSError) as error:
-        reason = getattr(error, "strerror", None) or error
-        hint = "edit it by hand, or mend that and run the command again"
-        warn(Problem("file_skipped", f"left alone, because {reason}", hint, plan.name))
-        return "skipped"
-
-
-def _declared(db: Db) -> list[str]:
-    """Whole ids, such as `opencode`, and the first words of `Harness:` lines, as in `GitHub Copilot CLI`."""
-    names = [agent.name for agent in all_agents(db)]
-    lines = (profile_of(db, name).harness for name in names)
-    return names + [word for line in lines for word in slug(line or "").split("-")[:2]]
-
-
-def _shows_use(path: Path) -> bool:
-    """An AGENTS.md that `connect` made for one harness is no sign of another."""
-    return bool(users_text(path)) if path.name == AGENTS_MD else os.path.exists(path)
-
-
-def _harnesses(names: Iterable[str]) -> list[Harness]:
+def _named(names: Sequence[str]) -> list[Harness]:
     spellings = {slug(name): h for h in all_harnesses() for name in (h.name, h.title)}
-    names = list(names)
     if unknown := [name for name in names if slug(name) not in spellings]:
         raise WrongUsage("usage", f"'{unknown[0]}' is not a known harness", f"choose from {', '.join(NAMES)}")
     return [harness for harness in all_harnesses() if harness in (spellings[slug(name)] for name in names)]
@@ -282,15 +211,6 @@ def _project_and_folder(vault: Vault, near: Path | None) -> tuple[Path, str]:
     if Path(os.path.realpath(project / FOLDER_NAME)) == vault.root:
         return project, FOLDER_NAME
     return vault.root.parent, vault.root.name
-
-
-def _next_steps(harnesses: Sequence[Harness], has_mcp: bool, allow: bool) -> list[str]:
-    steps = [f"{harness.title}: {harness.trust_steps}." for harness in harnesses if harness.trust_steps]
-    if allow:
-        steps += [f"{harness.title}: {harness.allow_steps}." for harness in harnesses if harness.allow_steps]
-    if not has_mcp and any(harness.servers for harness in harnesses):
-        steps.append("For MCP tools too, install the toolkit with its `mcp` extra and connect again.")
-    return steps + _path_steps()
 
 
 def _path_steps() -> list[str]:

@@ -1,26 +1,24 @@
-"""Edits to other people's text files that can be taken back, and the record that allows it.
+"""Edits to other people's text files that can be taken back.
 
 A block or a whole file carries a short hash of itself, so one that somebody has edited is never replaced
-or removed.
+or removed. Its markers keep formatters out, so the hash need pass over white space alone.
 """
 
-import json
-import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import field
-from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
+
+import tomlkit
+import yaml
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable
 
 from aimemory_vault.base.classes import dataclass
-from aimemory_vault.base.decoding import newline_of, text_to_edit
-from aimemory_vault.base.formatting import left_as_it_is, unformatted_hash, was_released, with_markers
-from aimemory_vault.base.limits import DOCUMENT_BYTES
+from aimemory_vault.base.decoding import newline_of
+from aimemory_vault.base.formatting import left_as_it_is, was_released, with_markers
 from aimemory_vault.base.names import short_hash
 from aimemory_vault.base.patterns import regex
-from aimemory_vault.base.problems import Failure
-from aimemory_vault.base.saving import replace_file, replace_if_unchanged, sweep
 from aimemory_vault.base.settings import read_settings, with_plain_aliases
 
 MARKDOWN_COMMENT, HASH_COMMENT, SLASH_COMMENT = "<!-- {} -->", "# {}", "// {}"
@@ -34,25 +32,17 @@ _NAME = "AGENT_ALIASES"
 _SETTING = regex(rf"(?im)^([^\w\n]*{_NAME}[*`]*[ \t]*[:=：][*` \t]*)(.*?)(?=[` \t]*(?:\s#|<!--|\r?$))")
 _HEADING = regex(r"(?im)^#{2,3} +Configuration\b[^\r\n]*(?:\s*\n[-*+] +[*`]*[A-Z_]{4}[^\r\n]*)*")
 
-_FILE, _FOLDER, _ON_TOP = "file", "folder", "block on top"
-
 
 class Unfit(Exception):
     """Why a file is left as it is."""
 
 
-@dataclass
-class Made:
+class Made(set[str]):
     """The parts of one file that `connect` put there, so that only those are taken away again."""
 
-    parts: set[str]
-
-    def add(self, part: str) -> None:
-        self.parts.add(part)
-
     def take(self, part: str) -> bool:
-        was_made = part in self.parts
-        self.parts.discard(part)
+        was_made = part in self
+        self.discard(part)
         return was_made
 
 
@@ -74,14 +64,14 @@ class Block:
         body = left_as_it_is(self.body) if self.comment == MARKDOWN_COMMENT else self.body
         new = with_block(text, body, self.comment)
         if not is_block_read(new, self.read_bytes):
-            made.add(_ON_TOP)
+            made.add("block on top")
             newline = newline_of(text)
             return with_block("", body, self.comment).replace("\n", newline) + newline + without_block(text)
         return new
 
     def undo(self, text: str, made: Made) -> str:
         rest = without_block(text)
-        return rest.removeprefix(newline_of(text)) if made.take(_ON_TOP) else rest
+        return rest.removeprefix(newline_of(text)) if made.take("block on top") else rest
 
 
 @dataclass(frozen=True)
@@ -92,14 +82,24 @@ class OwnFile:
     def apply(self, text: str, made: Made) -> str:
         self.undo(text, made)  # refuses a file that is the user's
         content = with_markers(self.content, is_script=self.comment == SLASH_COMMENT)
-        signature = f"Written by aimemory connect ({_hash(content)}). Once edited, it is yours."
+        signature = f"Written by aimemory connect ({self._hash(content)}). Once edited, it is yours."
         return f"{content}\n{self.comment.format(signature)}\n".replace("\n", newline_of(text))
 
     def undo(self, text: str, made: Made) -> str:
         signature = _SIGNATURE.search(text)
-        if text.strip() and not (signature and _fits(signature[1], _SIGNATURE.sub("", text))):
+        content = _SIGNATURE.sub("", text)
+        is_ours = signature and signature[1] in (self._hash(content), _hash(content))
+        if (
+            text.strip()
+            and not is_ours
+            and not (signature and was_released(content.encode(errors="replace")))
+        ):
             raise Unfit("it has been edited, or is not the toolkit's")
         return ""
+
+    def _hash(self, content: str) -> str:
+        """Prettier takes the semicolon even off a statement that it is told to leave."""
+        return _hash(re.sub(r"(?m);\r?$", "", content) if self.comment == SLASH_COMMENT else content)
 
 
 @dataclass(frozen=True)
@@ -115,17 +115,15 @@ class Alias:
         text, newline = with_plain_aliases(text), newline_of(text)
         if not text.strip():
             raise Unfit("it is missing or empty, until `aimemory sync` writes it")
+        line = f"{newline}- {_NAME}: {self._group}"
         if setting := _SETTING.search(text):
             at, addition = setting.end(), "; " * bool(setting[2]) + self._group
         elif heading := _HEADING.search(text):
             made.add("line")
-            at, addition = heading.end(), f"{newline}- {_NAME}: {self._group}"
+            at, addition = heading.end(), line
         else:
             made.add("section")
-            at, addition = (
-                len(text),
-                f"{newline}## Configuration{newline}- {_NAME}: {self._group}{newline}",
-            )
+            at, addition = len(text), f"{newline}## Configuration{line}{newline}"
         new = text[:at] + addition + text[at:]
         if self.name not in read_settings(new).agent_aliases:
             raise Unfit(f"its {_NAME} line cannot be read")
@@ -148,93 +146,83 @@ class Alias:
         return f"{self.name} = {self.patterns}"
 
 
-@dataclass
-class ConnectRecord:
-    """Committed with the vault, so that any teammate can disconnect. It never holds a file's text."""
+@dataclass(frozen=True)
+class TomlEntry:
+    """Our table under `parent`: a marked block at the file's end, or the first item of an inline table."""
 
-    path: Path
-    harnesses: list[str] = field(default_factory=list)
-    made: dict[str, list[str]] = field(default_factory=dict)  # path in the project: its parts that are ours
-    install_from: str = ""  # where the instructions say that people get the toolkit
+    parent: str
+    value: Mapping[str, object]
 
-    @classmethod
-    def read(cls, path: Path) -> "ConnectRecord":
-        try:
-            data = json.loads(path.read_bytes())
-            made = {name: list(map(str, parts)) for name, parts in data["made"].items()}
-            return cls(path, list(map(str, data["harnesses"])), made, str(data.get("install_from", "")))
-        except FileNotFoundError:
-            return cls(path)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            hint = "restore it from git; without it, --remove leaves hooks and MCP entries in place"
-            raise Failure("bad_record", f"{path} cannot be read", hint) from None
+    def apply(self, text: str, made: Made) -> str:
+        parent = _toml(text).get(self.parent, {})
+        if not isinstance(parent, dict):
+            raise Unfit(f"{self.parent} is not a table")
+        if "aimemory" in parent and not _block(text):
+            return text  # the user's own version of it stands
+        if not isinstance(parent, InlineTable):
+            return with_block(
+                text, tomlkit.dumps({self.parent: {"aimemory": self.value}}).strip(), HASH_COMMENT
+            )
+        made.add("inline")
+        table, wanted = tomlkit.inline_table(), _toml(text).unwrap()
+        table.update(self.value)
+        wanted[self.parent]["aimemory"] = self.value
+        entry = f"aimemory = {table.as_string()}" + (", " if parent else "")
+        tries = _each_replaced(text, rf"""{self.parent}['"]?\s*=\s*\{{""", rf"\g<0>{entry}")
+        return _first_read_as(wanted, _toml, tries, f"its {self.parent} cannot be added to")
 
-    def made_file(self, name: str) -> bool:
-        return _FILE in self.made.get(name, ())
+    def undo(self, text: str, made: Made) -> str:
+        if not (made.take("inline") or _block(text)):
+            return text
+        wanted = _toml(text).unwrap()
+        parent = wanted.get(self.parent)
+        entry = parent.pop("aimemory", {}) if isinstance(parent, dict) else {}
+        # Keys below a block belong to its table, and would fall to the table above.
+        if _block(text) and set(entry) <= set(self.value):
+            return without_block(text)
+        if not entry:
+            return text
+        inline = r"aimemory\s*=\s*\{[^{}]*\}"
+        tries = _each_replaced(text, rf"{inline}(, ?)?|,\s*{inline}", "") if entry == self.value else ()
+        return _first_read_as(wanted, _toml, tries, ENTRY_EDITED)
 
-    def save(self) -> None:
-        made = {name: parts for name, parts in sorted(self.made.items()) if parts}
-        if self.harnesses or any(parts != [_FOLDER] for parts in made.values()):
-            if self.read(self.path) != ConnectRecord(self.path, self.harnesses, made, self.install_from):
-                source = {"install_from": self.install_from} if self.install_from else {}
-                data = json.dumps({"harnesses": self.harnesses, **source, "made": made}, indent=2)
-                replace_file(self.path, f"{data}\n".encode())
-        elif self.path.exists():
-            self.path.unlink()
 
+@dataclass(frozen=True)
+class YamlRead:
+    """One more file under `read:`, which holds a name or a list in either of YAML's styles."""
 
-def edit_file(
-    root: Path, path: Path, edits: Sequence[Edit], record: ConnectRecord, undo: bool, dry_run: bool
-) -> str | None:
-    """Returns created, updated or removed; or None if the file is as it should be.
+    name: str
 
-    `path` has its links resolved, so a link stays a link.
-    """
-    if not path.is_relative_to(root) or ".git" in path.relative_to(root).parts:
-        raise Unfit("a link leads it out of the project's files")
-    name = path.relative_to(root).as_posix()
-    old = _read(path)
-    parts = set(record.made.get(name, ()))
-    if old is None:
-        parts.add(_FILE)
-    new: bytes | None = _edited(old or b"", edits, Made(parts), undo)
-    if undo and not new and _FILE in parts:
-        new = None
-    if new != old and old is not None and not os.access(path, os.W_OK):
-        raise Unfit("it is read-only")
-    if not dry_run:
-        sweep(path.parent)
-        folders = [folder for folder in path.parents if folder.is_relative_to(root) and folder != root]
-        before = dict(record.made)
-        if not undo:
-            # Recorded first, so that what a killed command has written can still be taken back.
-            missing = (folder.relative_to(root).as_posix() for folder in folders if not folder.exists())
-            record.made |= {folder: [_FOLDER] for folder in missing} | {name: sorted(parts)}
-            record.save()
-        try:
-            if new != old and not _write(path, old, new):
-                raise Unfit("it changed while it was being edited")
-        except (Unfit, OSError):
-            record.made = before
-            raise
-        if undo:
-            if new is None or _FILE in parts or not record.harnesses:
-                record.made.pop(name, None)
+    def apply(self, text: str, made: Made) -> str:
+        settings = _yaml(text)
+        if self.name in settings["read"] or f"./{self.name}" in settings["read"]:
+            return text
+        pairs = root.value if (root := yaml.compose(text)) else ()
+        value = next((value for key, value in pairs if key.value == "read"), None)
+        if not value:
+            new = with_block(text, f"read: [{self.name}]", HASH_COMMENT)
+        else:
+            made.add("read")
+            start, end = value.start_mark.index, value.end_mark.index
+            if isinstance(value, yaml.ScalarNode):
+                made.add("read as list")
+                new = f"{text[:start]}[{self.name}, {text[start:end]}]{text[end:]}"
+            elif value.flow_style:
+                new = f"{text[: start + 1]}{self.name}, {text[start + 1 :]}"
             else:
-                record.made[name] = sorted(parts)
-            _remove_made_folders(root, folders, record)
-    return None if new == old else "created" if old is None else "removed" if new is None else "updated"
+                next_line = newline_of(text) + " " * value.start_mark.column
+                new = f"{text[:start]}- {self.name}{next_line}{text[start:]}"
+        settings["read"].insert(0, self.name)
+        return _first_read_as(settings, _yaml, [new], f"{self.name} cannot be added to its `read`")
 
-
-def edit_text(path: Path, edits: Sequence[Edit]) -> None:
-    """For good: nothing records how to undo it."""
-    old = _read(path)
-    if (new := _edited(old or b"", edits, Made(set()), undo=False)) != old:
-        _write(path, old, new)
-
-
-def has_block(text: str) -> bool:
-    return bool(_EDGE.search(text))
+    def undo(self, text: str, made: Made) -> str:
+        if not made.take("read"):
+            return without_block(text)
+        wanted, name = _yaml(text), re.escape(self.name)
+        wanted["read"] = [other for other in wanted["read"] if other != self.name]
+        unlisted = _each_replaced(text, rf"\[{name}, (.*)\]", r"\1") if made.take("read as list") else ()
+        tries = [text, *unlisted, *_each_replaced(text, rf"{name}, |- {name}\r?\n *", "")]
+        return _first_read_as(wanted, _yaml, tries, "its `read` has been edited")
 
 
 def is_block_read(text: str, read_bytes: int) -> bool:
@@ -272,61 +260,47 @@ def _block(text: str) -> slice | None:
         return None
     if [edge[1] for edge in edges] != ["begin", "end"]:
         raise Unfit("its aimemory:begin and aimemory:end lines are not one pair")
-    if not _fits(edges[0][2], text[edges[0].end() : edges[1].start()]):
+    if edges[0][2] != _hash(text[edges[0].end() : edges[1].start()]):
         raise Unfit("the toolkit's block in it has been edited")
     return slice(edges[0].start(), edges[1].end())
 
 
 def _hash(text: str) -> str:
-    """What formatters and git change is no edit."""
-    return unformatted_hash(text.encode(errors="replace"))[:6]
+    return short_hash("".join(text.split()), 6)
 
 
-def _fits(digest: str, text: str) -> bool:
-    """Up to release 0.2.0 the hash left out white space alone."""
-    hashes = (_hash(text), short_hash("".join(text.split()), 6))
-    return digest in hashes or was_released(text.encode(errors="replace"))
+def _each_replaced(text: str, pattern: str, replacement: str) -> Iterator[str]:
+    """The text with one match replaced, for each match. Some may be in a comment or another table."""
+    for match in re.finditer(pattern, text):
+        yield text[: match.start()] + match.expand(replacement) + text[match.end() :]
 
 
-def _read(path: Path) -> bytes | None:
-    if not os.path.lexists(path):
-        return None
-    if not path.is_file() or path.stat().st_size > DOCUMENT_BYTES:
-        raise Unfit("it is not a plain file, or is too large")
-    return path.read_bytes()
+def _first_read_as(
+    wanted: object, read: Callable[[str], object], tries: Iterable[str], otherwise: str
+) -> str:
+    for text in tries:
+        with suppress(Unfit):
+            if read(text) == wanted:
+                return text
+    raise Unfit(otherwise)
 
 
-def _edited(data: bytes, edits: Sequence[Edit], made: Made, undo: bool) -> bytes:
+def _toml(text: str) -> tomlkit.TOMLDocument:
     try:
-        bom, text = text_to_edit(data)
-    except UnicodeError:
-        raise Unfit("it is UTF-16 or not text (save it as UTF-8)") from None
-    for edit in reversed(edits) if undo else edits:
-        text = edit.undo(text, made) if undo else edit.apply(text, made)
-    return (bom + text).encode("utf-8", "surrogateescape")
+        return tomlkit.parse(text)
+    except (TOMLKitError, RecursionError) as error:
+        raise Unfit(f"it is not valid TOML: {error}") from None
 
 
-def _write(path: Path, old: bytes | None, new: bytes | None) -> bool:
-    if new is None:
-        if is_unchanged := path.read_bytes() == old:
-            path.unlink()
-        return is_unchanged
-    return replace_if_unchanged(path, old, new)
-
-
-def _remove_made_folders(root: Path, folders: Sequence[Path], record: ConnectRecord) -> None:
-    for folder in folders:
-        name = folder.relative_to(root).as_posix()
-        if name in record.made:
-            with suppress(OSError):
-                _drop_lone_ignore_file(folder)
-                folder.rmdir()  # only if it is empty
-            if not folder.exists():
-                del record.made[name]
-
-
-def _drop_lone_ignore_file(folder: Path) -> None:
-    """A harness may put a .gitignore that hides itself into a folder of ours. Alone, it serves nothing."""
-    path = folder / ".gitignore"
-    if os.listdir(folder) == [path.name] and b".gitignore" in path.read_bytes().split():
-        path.unlink()
+def _yaml(text: str) -> dict[str, Any]:
+    """With strings for all values, and `read` as a list."""
+    try:
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
+            raise Unfit("it uses YAML aliases")
+        settings = yaml.load(text, yaml.BaseLoader) or {}
+    except (yaml.YAMLError, RecursionError):
+        raise Unfit("it is not YAML that can be added to") from None
+    if not isinstance(settings, dict):
+        raise Unfit("its top level is not a mapping")
+    read = settings.get("read", [])
+    return settings | {"read": read if isinstance(read, list) else [read]}

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import replace
 from typing import Any
 
 from aimemory_vault.base.classes import dataclass
@@ -17,58 +17,48 @@ _LIST_OF_WORDS = regex(r'(?m)^(.*)(\[(?:\n\s*".*)+\n\s*\])(,?)$')
 _LINE_WIDTH = 80
 
 
+Keys = Sequence[str | int]  # that lead from the top to a value; a number is a place in a list
+
+
 @dataclass
 class Node:
     value: Any
     start: int
     end: int
-    items: list["Member"] = field(default_factory=list)
+    items: list["Node"]
+    # As an item of another:
+    key: str | int = 0
+    key_start: int = 0
+    comma: int | None = None  # where the comma after it is
 
-    def get(self, key: str) -> "Member | None":
+    def get(self, key: str | int) -> "Node | None":
         """Of two with one key, the last counts."""
         return next((item for item in reversed(self.items) if item.key == key), None)
 
 
-@dataclass
-class Member:
-    key: str | None  # None in a list
-    start: int
-    node: Node
-    comma: int | None  # where the comma after it is
-
-
-def parse(text: str) -> Node | None:
-    """None if there is nothing but comments."""
+def node_at(text: str, keys: Keys = ()) -> Node | None:
+    """None if there is no such value, as in a text that has nothing but comments."""
     if (start := _skip(text, 0)) == len(text):
         return None
     root = _node(text, start, 0)
     if (rest := _skip(text, root.end)) < len(text):
         raise _invalid(text, rest)
-    return root
-
-
-def node_at(text: str, keys: Sequence[str]) -> Node | None:
-    node = parse(text)
+    node: Node | None = root
     for key in keys:
-        item = node.get(key) if node else None
-        node = item.node if item else None
+        node = node and node.get(key)
     return node
 
 
-def with_key(text: str, parents: Sequence[str], key: str, value: object) -> str:
-    """Sets a key of the object at `parents`, in place of any value that it had."""
-    text = without_key(text, parents, key)
+def value_at(text: str, keys: Keys) -> Any:
+    node = node_at(text, keys)
+    return node and node.value
+
+
+def with_item(text: str, parents: Keys, key: str | None, value: object) -> str:
+    """The item goes last, laid out like those before it. It replaces one with the same key."""
+    text = without_item(text, parents, key) if key else text
     parent = node_at(text, parents)
-    return with_item(text, parent, key, value) if parent else text
-
-
-def without_key(text: str, parents: Sequence[str], key: str) -> str:
-    parent = node_at(text, parents)
-    return without_item(text, parent, item) if parent and (item := parent.get(key)) else text
-
-
-def with_item(text: str, parent: Node, key: str | None, value: object) -> str:
-    """The item goes last, laid out like those before it."""
+    assert parent
     last, close, newline = parent.items[-1] if parent.items else None, parent.end - 1, newline_of(text)
     at = len(text[:close].rstrip())
     label = "" if key is None else f"{json.dumps(key)}: "
@@ -77,24 +67,26 @@ def with_item(text: str, parent: Node, key: str | None, value: object) -> str:
     else:
         step = match[1] if (match := re.search(r'(?m)^([ \t]+)"', text)) else "  "
         outer = _indent(text, parent.start)
-        indent = _indent(text, last.start) if last else outer + step
+        indent = _indent(text, last.key_start) if last else outer + step
         item = f"\n{label}{json.dumps(value, indent=step)}".replace("\n", f"\n{indent}")
         item = _LIST_OF_WORDS.sub(_on_one_line, item).replace("\n", newline)
         ending = text[at:close] if last or "\n" in text[at:close] else newline + outer
     before = text[:at]
     if last and last.comma is None:
-        before = f"{text[: last.node.end]},{text[last.node.end : at]}"
+        before = f"{text[: last.end]},{text[last.end : at]}"
     elif last:
         item += ","
     return before + item + ending + text[close:]
 
 
-def without_item(text: str, parent: Node, item: Member) -> str:
-    before, after = text[: item.start], text[item.node.end :]
+def without_item(text: str, parents: Keys, key: str | int) -> str:
+    if not (parent := node_at(text, parents)) or not (item := parent.get(key)):
+        return text
+    before, after = text[: item.key_start], text[item.end :]
     if item.comma is not None:
-        after = text[item.node.end : item.comma] + text[item.comma + 1 :]
+        after = text[item.end : item.comma] + text[item.comma + 1 :]
     elif len(parent.items) > 1 and (comma := parent.items[-2].comma) is not None:
-        before = text[:comma] + text[comma + 1 : item.start]
+        before = text[:comma] + text[comma + 1 : item.key_start]
     trimmed = before.rstrip()
     if len(trimmed) == parent.start + 1 and after.lstrip().startswith(("}", "]")):
         return trimmed + after.lstrip()
@@ -116,26 +108,27 @@ def _node(text: str, start: int, depth: int) -> Node:
             value, end = json.JSONDecoder().raw_decode(text, start)
         except ValueError:
             raise _invalid(text, start) from None
-        return Node(value, start, end)
-    items: list[Member] = []
+        return Node(value, start, end, [])
+    items: list[Node] = []
     at = _skip(text, start + 1)
     while not text.startswith(close, at):
         if depth > _DEEPEST or (items and items[-1].comma is None):
             raise _invalid(text, at)
-        key, value_at = None, at
+        key: str | int = len(items)
+        key_start = at
         if close == "}":
             name = _node(text, at, depth + 1)
             colon = _skip(text, name.end)
             if not isinstance(name.value, str) or not text.startswith(":", colon):
                 raise _invalid(text, at)
-            key, value_at = name.value, _skip(text, colon + 1)
-        node = _node(text, value_at, depth + 1)
-        after = _skip(text, node.end)
+            key, at = name.value, _skip(text, colon + 1)
+        item = _node(text, at, depth + 1)
+        after = _skip(text, item.end)
         has_comma = text.startswith(",", after)
-        items.append(Member(key, at, node, after if has_comma else None))
+        items.append(replace(item, key=key, key_start=key_start, comma=after if has_comma else None))
         at = _skip(text, after + has_comma)
-    value = {i.key: i.node.value for i in items} if close == "}" else [i.node.value for i in items]
-    return Node(value, start, at + 1, items)
+    value = {item.key: item.value for item in items}
+    return Node(value if close == "}" else list(value.values()), start, at + 1, items)
 
 
 def _skip(text: str, at: int) -> int:

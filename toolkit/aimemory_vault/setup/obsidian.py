@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 from aimemory_vault.base import machine
@@ -20,6 +20,7 @@ from aimemory_vault.base.problems import Consent, Failure, Problem, warn
 from aimemory_vault.base.saving import locked, replace_if_unchanged
 from aimemory_vault.base.state import LOCK, named
 from aimemory_vault.base.vault import INDEX, Vault
+from aimemory_vault.log.agents import TOOLKIT
 from aimemory_vault.log.appending import log_event
 from aimemory_vault.project import Project
 
@@ -37,11 +38,6 @@ _FLATPAK_COST = Problem(
 _WINGET_ID = ("-e", "--id", "Obsidian.Obsidian")
 _WINGET_FLAGS = "--source winget --scope user --silent --accept-package-agreements --accept-source-agreements"
 _WINGET_HAS_IT = (0x8A15002B, 0x8A150061)
-
-
-class Installer(NamedTuple):
-    name: str
-    commands: list[Command]
 
 
 @dataclass
@@ -78,10 +74,10 @@ class OpenResult:
 
 def obsidian_status(vault: Vault | None) -> ObsidianStatus:
     desktop = _desktop(vault)
-    app, installer = find_app(desktop), _find_installer(desktop)
+    app, (installer, _) = find_app(desktop), _find_installer(desktop)
     if app == "flatpak":
         warn(_FLATPAK_COST)
-    status = ObsidianStatus(bool(app), app, installer.name if installer else None, None, [])
+    status = ObsidianStatus(bool(app), app, installer, None, [])
     if vault:
         file = _list_file(desktop, app) if app else None
         root = _known_root(file, vault.root) if file else None
@@ -96,41 +92,41 @@ def obsidian_status(vault: Vault | None) -> ObsidianStatus:
 
 
 def install_obsidian(
-    vault: Vault | None, agent: str, consent: Consent, dry_run: bool = False
+    vault: Vault | None, agent: str | None, consent: Consent, dry_run: bool
 ) -> InstallResult:
     def note(outcome: str) -> None:
         if vault and not dry_run:
-            log_event(Project(vault, agent), "NOTE", f"Obsidian: {outcome}")
+            log_event(Project(vault, agent or TOOLKIT), "NOTE", f"Obsidian: {outcome}")
 
     desktop = _desktop(vault)
     if app := find_app(desktop):
         note("already installed.")
         return InstallResult("present", app, [])
-    installer = _find_installer(desktop)
+    installer, steps = _find_installer(desktop)
     if not installer:
         note("not installed, as there is no package manager for it here.")
         hint = f"download it from {DOWNLOAD}"
         if desktop != machine.system():
             hint += " (the Linux build: the one for Windows cannot watch a folder inside WSL)"
         raise Failure("no_installer", "no package manager here can install Obsidian", hint)
-    commands = [shlex.join(command) for command in installer.commands]
-    if installer.name == "flatpak":
+    commands = list(map(shlex.join, steps))
+    if installer == "flatpak":
         warn(_FLATPAK_COST)
     if dry_run:
         return InstallResult("planned", None, commands)
     if not consent:
         message = "nothing was run, as there is no terminal to ask at"
         raise Failure("approval_required", message, f"pass --yes to run `{'` and `'.join(commands)}`")
-    cost = f"{_FLATPAK_COST}.\n" * (installer.name == "flatpak")  # warnings come only after the answer
-    if not consent(f"{cost}Install Obsidian with {installer.name}?", commands):
+    cost = f"{_FLATPAK_COST}.\n" * (installer == "flatpak")  # warnings come only after the answer
+    if not consent(f"{cost}Install Obsidian with {installer}?", commands):
         note("the user declined to install it.")
         return InstallResult("declined", None, commands)
-    error = _run(installer)
+    error = _run(steps)
     if error or not (app := find_app(desktop)):
-        note(f"installing it with {installer.name} failed.")
-        message = error or f"{installer.name} reported success, but Obsidian still cannot be found"
+        note(f"installing it with {installer} failed.")
+        message = error or f"{installer} reported success, but Obsidian still cannot be found"
         raise Failure("install_failed", message, f"mend that and try again, or download it from {DOWNLOAD}")
-    note(f"installed with {installer.name}.")
+    note(f"installed with {installer}.")
     return InstallResult("installed", app, commands)
 
 
@@ -139,7 +135,8 @@ def open_vault(vault: Vault, consent: Consent) -> OpenResult:
     app = find_app(desktop)
     if not app:
         raise Failure("no_obsidian", "Obsidian was not found", "run `aimemory obsidian install`")
-    if not _can_see(app, vault.root):
+    shown_to_flatpaks = (Path.home().resolve(), "/mnt", "/media", "/run/media")
+    if app == "flatpak" and not any(vault.root.is_relative_to(place) for place in shown_to_flatpaks):
         allow = shlex.join(["flatpak", "override", "--user", f"--filesystem={vault.root}"])
         hint = f"if Obsidian cannot open it, run `{allow} {_FLATPAK_ID}`"
         warn(Problem("sandboxed", "flatpak hides this folder from its apps by default", hint))
@@ -164,11 +161,8 @@ def find_app(desktop: System) -> str | None:
         return str(path)
     # With no source named, a new profile is first asked to accept the store's terms, and the list fails.
     winget = {"winget": [_winget(desktop), "list", *_WINGET_ID, "--source", "winget"]}
-    questions = {
-        "linux": {"flatpak": ["flatpak", "info", _FLATPAK_ID], "snap": ["snap", "list", "obsidian"]},
-        "windows": winget,
-        "wsl": winget,
-    }.get(desktop, {})
+    linux = {"flatpak": ["flatpak", "info", _FLATPAK_ID], "snap": ["snap", "list", "obsidian"]}
+    questions = {"linux": linux, "windows": winget, "wsl": winget}.get(desktop, {})
     manager = next((name for name, question in questions.items() if machine.run(question).code == 0), None)
     return manager or (shutil.which("obsidian") if desktop == "linux" else None)
 
@@ -177,9 +171,9 @@ def _desktop(vault: Vault | None) -> machine.System:
     return machine.desktop_for(vault.root if vault else Path.cwd())
 
 
-def _run(installer: Installer) -> str | None:
+def _run(commands: list[Command]) -> str | None:
     """What went wrong, if anything did."""
-    for command in installer.commands:
+    for command in commands:
         ran = machine.run(command, seconds=None)
         if ran.code and ran.code & 0xFFFFFFFF not in _WINGET_HAS_IT:
             return machine.failed(command, ran)
@@ -197,7 +191,17 @@ def _register(file: Path, vault: Vault, consent: Consent) -> str | None:
         return "Obsidian does not know this vault"
     if _is_running():  # started while the question waited
         return running
-    return None if _make_known(file, vault.root) else "Obsidian's list could not be changed"
+    try:
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with locked(cache_folder() / named(LOCK, "obsidian-list")):  # one list serves all vaults
+            old = file.read_bytes() if file.exists() else None
+            settings, folder = _parsed(old or b""), str(vault.root)
+            settings["vaults"][short_hash(folder, 16)] = {"path": folder, "ts": int(time.time() * 1000)}
+            if replace_if_unchanged(file, old, json.dumps(settings).encode()):
+                return None
+    except (OSError, ValueError) as error:
+        warn(Problem("obsidian_list", f"left alone ({error})", "open the vault by hand", str(file)))
+    return "Obsidian's list could not be changed"
 
 
 def _by_hand(folder: Path | str | None, reason: str, registered: bool = False) -> OpenResult:
@@ -205,8 +209,8 @@ def _by_hand(folder: Path | str | None, reason: str, registered: bool = False) -
     return OpenResult(False, registered, None, reason, steps)
 
 
-def _find_installer(desktop: System) -> Installer | None:
-    """The first package manager of this system that is on PATH. Flatpak comes last, for its sandbox."""
+def _find_installer(desktop: System) -> tuple[str | None, list[Command]]:
+    """This system's first package manager that is on PATH, and its commands. Flatpak comes last."""
     if desktop == "macos":
         choices: dict[str, list[Command]] = {"brew": [["brew", "install", "--cask", "obsidian"]]}
     elif desktop == "linux":
@@ -219,13 +223,7 @@ def _find_installer(desktop: System) -> Installer | None:
         }
     else:
         choices = {_winget(desktop): [[_winget(desktop), "install", *_WINGET_ID, *_WINGET_FLAGS.split()]]}
-    return next((Installer(name, commands) for name, commands in choices.items() if shutil.which(name)), None)
-
-
-def _can_see(app: str, folder: Path) -> bool:
-    """Flatpak's sandbox shows the app only some folders."""
-    shown = (Path.home().resolve(), "/mnt", "/media", "/run/media")
-    return app != "flatpak" or any(folder.is_relative_to(place) for place in shown)
+    return next(((name, commands) for name, commands in choices.items() if shutil.which(name)), (None, []))
 
 
 def _winget(desktop: System) -> str:
@@ -247,10 +245,9 @@ def _places(desktop: System) -> Iterator[Path]:
 
 def _list_file(desktop: System, app: str) -> Path | None:
     """None under WSL, where the list is on the Windows side and the app's processes cannot be seen."""
-    home = Path.home()
-    snap = home / "snap/obsidian/current/.config"
     if desktop == "wsl":
         return None
+    home, snap = Path.home(), Path.home() / "snap/obsidian/current/.config"
     if desktop == "macos":
         folder = home / "Library/Application Support"
     elif desktop == "windows":
@@ -273,21 +270,6 @@ def _known_root(file: Path, folder: Path) -> Path | None:
     return None
 
 
-def _make_known(file: Path, folder: Path) -> bool:
-    try:
-        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with locked(cache_folder() / named(LOCK, "obsidian-list")):  # one list serves all vaults
-            old = file.read_bytes() if file.exists() else None
-            settings = _parsed(old or b"")
-            entry = {"path": str(folder), "ts": int(time.time() * 1000)}
-            settings["vaults"][short_hash(str(folder), 16)] = entry
-            new = json.dumps(settings).encode()
-            return replace_if_unchanged(file, old, new)
-    except (OSError, ValueError) as error:
-        warn(Problem("obsidian_list", f"left alone ({error})", "open the vault by hand", str(file)))
-        return False
-
-
 def _is_running() -> bool:
     """A running Obsidian would overwrite its list with the one that it has in memory."""
     import psutil
@@ -296,15 +278,13 @@ def _is_running() -> bool:
         name = (process.info["name"] or "").lower()
         if not name.startswith(("obsidian", "electron")) or process.info["status"] == psutil.STATUS_ZOMBIE:
             continue
-        try:
+        with suppress(psutil.NoSuchProcess):
             facts = process.as_dict(["cmdline", "environ"])
-        except psutil.NoSuchProcess:
-            continue
-        # One that runs under another home folder has another list.
-        home = Path((facts["environ"] or {}).get("HOME") or Path.home())
-        is_obsidian = "obsidian" in " ".join([name, *(facts["cmdline"] or [])]).lower()
-        if is_obsidian and home.is_relative_to(Path.home()):
-            return True
+            # One that runs under another home folder has another list.
+            home = Path((facts["environ"] or {}).get("HOME") or Path.home())
+            is_obsidian = "obsidian" in " ".join([name, *(facts["cmdline"] or [])]).lower()
+            if is_obsidian and home.is_relative_to(Path.home()):
+                return True
     return False
 
 

@@ -21,7 +21,7 @@ from aimemory_vault.personal.reading import PERSONAL
 from aimemory_vault.project import Project
 from aimemory_vault.search.hits import Hit, search_vault
 from aimemory_vault.sessions.taken_over import still_stuck
-from aimemory_vault.setup.upgrade import seeded_drift
+from aimemory_vault.setup.seeding import seeded_files
 from aimemory_vault.status import desk_now
 from aimemory_vault.tasks import tables as tasks
 from aimemory_vault.watcher.lock import watcher_state
@@ -60,16 +60,13 @@ class Projects:
 def list_projects(folders: Sequence[Path] = ()) -> Projects:
     """The most urgent first, then the most recently active."""
     vaults, missing = _find(folders)
-    rows = list(map(_row, vaults))
-    rows.sort(key=_urgency, reverse=True)
-    return Projects(rows, missing)
+    return Projects(sorted(map(_row, vaults), key=_urgency, reverse=True), missing)
 
 
 def search_projects(query: str, filters: Filters, kind: str | None, limit: int) -> list[ProjectHit]:
     """Scores of two indexes do not compare. So the projects take turns, those with good matches first."""
     only_the_user(not is_agent(), "search their other projects")
-    ranked = []
-    vaults = _find(())[0]
+    ranked, vaults = [], _find(())[0]
     for vault, is_personal in [(vault, True) for vault in vaults[:1]] + [(vault, False) for vault in vaults]:
         project, name = Project(vault), project_name(vault.root)
         try:
@@ -97,11 +94,9 @@ def _find(folders: Sequence[Path]) -> tuple[list[Vault], list[Path]]:
     for folder in folders:
         if not folder.is_dir():
             raise Failure("not_a_folder", f"{folder} is not a folder", "name folders that hold projects")
-    roots = sorted(
-        {root for folder in folders for root in _under(folder)} if folders else set(cached_vaults())
-    )
-    missing = [root for root in roots if not os.path.lexists(root)]
-    return list(dict.fromkeys(_home_of(root) for root in roots if root not in missing)), missing
+    roots = {root for folder in folders for root in _under(folder)} if folders else set(cached_vaults())
+    present = sorted(filter(os.path.lexists, roots))
+    return list(dict.fromkeys(map(_home_of, present))), sorted(roots.difference(present))
 
 
 def _home_of(root: Path) -> Vault:
@@ -119,7 +114,7 @@ def _row(vault: Vault) -> ProjectRow:
         read_manifest(vault.root)
         project.run(lambda: _count(project, row))
         row.watcher = watcher_state(vault).running
-        row.outdated = [drift.file for drift in seeded_drift(vault) if drift.upgradable]
+        row.outdated = [file.name for file in seeded_files(vault) if file.is_upgradable]
     except (Failure, OSError) as error:
         row.problem = failure_of(error).problem
     return row
@@ -138,10 +133,9 @@ def _count(project: Project, row: ProjectRow) -> None:
 
 
 def _under(folder: Path) -> Iterator[Path]:
-    def report(error: OSError) -> None:
-        warn(failure_of(error).problem)
-
-    for place, children, _ in os.walk(folder.resolve(), onerror=report):
+    for place, children, _ in os.walk(
+        folder.resolve(), onerror=lambda error: warn(failure_of(error).problem)
+    ):
         here = Path(place)
         if here.name == FOLDER_NAME or (".aimemory" in children and os.path.isfile(here / MANIFEST)):
             yield here

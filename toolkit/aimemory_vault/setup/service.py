@@ -5,14 +5,13 @@ import plistlib
 import re
 import shlex
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from aimemory_vault.base import machine
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.files import make_folder
-from aimemory_vault.base.machine import Command, System
+from aimemory_vault.base.machine import Command
 from aimemory_vault.base.names import short_hash, slug
 from aimemory_vault.base.problems import Failure
 from aimemory_vault.base.saving import replace_file
@@ -23,7 +22,6 @@ from aimemory_vault.watcher.lock import WatcherState, watcher_state
 
 _PATIENCE_SECONDS = 15
 _PAUSE_SECONDS = 0.5
-_ERROR_LINES = 5
 _RETRY_SECONDS = 30
 
 
@@ -62,7 +60,7 @@ def service_status(vault: Vault) -> ServiceStatus:
     service = _service(vault)
     installed = service.file.is_file()
     current = installed and service.file.read_bytes() == service.content
-    enabled = installed and _is_enabled(service)
+    enabled = installed and machine.run(service.query).code == 0
     return ServiceStatus(service.manager, service.file, installed, enabled, current, watcher_state(vault))
 
 
@@ -99,17 +97,12 @@ def remove_service(project: Project) -> ServiceChange:
 
 def login_service(name: str, command: Command) -> Service:
     """`name` is a slug, and `command` has the form `python -P -m module arguments…`."""
-    makers: dict[System, Callable[[str, Command], Service]] = {"macos": _launchd, "windows": _scheduled_task}
-    return makers.get(machine.system(), _systemd)(name, command)
+    return {"macos": _launchd, "windows": _scheduled_task}.get(machine.system(), _systemd)(name, command)
 
 
 def _service(vault: Vault) -> Service:
     name = f"vault-sync-{slug(vault.root.parent.name, 24) or 'project'}-{short_hash(str(vault.root), 8)}"
     return login_service(name, watcher_command(vault))
-
-
-def _is_enabled(service: Service) -> bool:
-    return machine.run(service.query).code == 0
 
 
 def _bring_up(service: Service, vault: Vault) -> str | None:
@@ -123,29 +116,22 @@ def _bring_up(service: Service, vault: Vault) -> str | None:
             time.sleep(_PAUSE_SECONDS)
         if ran.code:
             return machine.failed(command, ran)
-    if _watcher_comes_up(vault):
-        return None
-    lines = [f"{service.manager} took the service, but its watcher did not start; {service.where_to_look}"]
-    if service.error_file and service.error_file.is_file():
-        lines += service.error_file.read_text("utf-8", "replace").splitlines()[-_ERROR_LINES:]
-    return "\n".join(lines)
-
-
-def _watcher_comes_up(vault: Vault) -> bool:
-    """The same one must be seen twice, so that one which dies at once does not count."""
     deadline, seen = time.monotonic() + _PATIENCE_SECONDS, None
     while time.monotonic() < deadline:
         before, seen = seen, watcher_state(vault).pid
-        if seen and seen == before:
-            return True
+        if seen and seen == before:  # twice, so that one which dies at once does not count
+            return None
         time.sleep(_PAUSE_SECONDS)
-    return False
+    lines = [f"{service.manager} took the service, but its watcher did not start; {service.where_to_look}"]
+    if service.error_file and service.error_file.is_file():
+        lines += service.error_file.read_text("utf-8", "replace").splitlines()[-5:]
+    return "\n".join(lines)
 
 
 def _take_down(service: Service) -> str | None:
     """What went wrong, if the manager still has the service."""
     errors = [machine.failed(command, ran) for command in service.stop if (ran := machine.run(command)).code]
-    if errors and _is_enabled(service):
+    if errors and machine.run(service.query).code == 0:
         return errors[0]
     service.file.unlink(missing_ok=True)
     return None
@@ -205,10 +191,8 @@ def _launchd(name: str, command: Command) -> Service:
         start=[["launchctl", "bootstrap", domain, str(file)]],
         stop=[["launchctl", "bootout", f"{domain}/{label}"]],
         query=["launchctl", "print", f"{domain}/{label}"],
-        where_to_look=(
-            "macOS may deny a login agent Documents, Desktop and Downloads: keep the project elsewhere,"
-            f" or give {os.path.realpath(command[0])} Full Disk Access"
-        ),
+        where_to_look="macOS may deny a login agent Documents, Desktop and Downloads: keep the project"
+        f" elsewhere, or give {os.path.realpath(command[0])} Full Disk Access",
         error_file=error_file,
         busy_code=5,
     )
@@ -236,15 +220,13 @@ runpy.run_module({module!a}, run_name="__main__")
         " -Settings (New-ScheduledTaskSettingsSet -ExecutionTimeLimit ([TimeSpan]::Zero)"
         " -AllowStartIfOnBatteries -DontStopIfGoingOnBatteries)"
     )
+    stop = [f"Stop-ScheduledTask {task}", f"Unregister-ScheduledTask {task} -Confirm:$false"]
     return Service(
         "Task Scheduler",
         folder / f"{name}.pyw",
         script.encode(),
         start=[_powershell(register), _powershell(f"Start-ScheduledTask {task}")],
-        stop=[
-            _powershell(f"Stop-ScheduledTask {task}"),
-            _powershell(f"Unregister-ScheduledTask {task} -Confirm:$false"),
-        ],
+        stop=list(map(_powershell, stop)),
         query=_powershell(f"Get-ScheduledTask {task}"),
         where_to_look="run `vault-sync` to see why",
         stops_children=False,

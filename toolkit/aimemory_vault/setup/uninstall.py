@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import field, replace
+from dataclasses import field
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from aimemory_vault.personal.folder import personal_folder
 from aimemory_vault.project import Project
 from aimemory_vault.sessions.store import captured_keys, failure_logs_in_use, read_story
 from aimemory_vault.setup.connect import connect, is_connected, user_harnesses
-from aimemory_vault.setup.local import make_ordinary
+from aimemory_vault.setup.init import make_ordinary
 from aimemory_vault.setup.service import remove_service
 from aimemory_vault.watcher.commands import stop_watcher
 from aimemory_vault.watcher.lock import watcher_state
@@ -43,21 +43,20 @@ class Uninstall:
     skipped: list[str] = field(default_factory=list)  # wiring that someone has edited
 
 
-_Step = tuple[Item, Callable[[], object]]
-
-
 def uninstall(project: Project, may_remove: Callable[[Uninstall], bool]) -> Uninstall:
-    vault = project.vault
-    only_here = list(_only_in_the_store(project))
-    vaults = _in_each_checkout(vault)
+    vault, only_here = project.vault, list(_only_in_the_store(project))
+    vaults = [vault]
+    if own := checkout_at(str(vault.root.parent)):
+        roots = (Path(checkout.top, vault.root.relative_to(own.top)) for checkout in all_checkouts(own))
+        vaults += [Vault(root, near=root.parent) for root in roots if root.resolve() != vault.root]
     is_ours = mirror.tend(vault.paths)  # else any wiring came with the vault that lies over a local one
-    wired = [Project(each) for each in vaults if is_ours and is_connected(each)]
-    wiring = [Item("wiring", file) for each in wired for file, _ in _unwire(replace(each, dry_run=True))]
-    steps = [*_processes(vaults), *_git_settings(vault), *_own_files(vault, vaults), *_desk(vaults)]
+    wired = [each for each in vaults if is_ours and is_connected(each)]
+    wiring = [Item("wiring", file) for file, _ in _unwire(wired, dry_run=True)]
+    steps = list(_steps(vault, vaults))
     done = Uninstall(only_here, [*wiring, *(item for item, _ in steps)], [h.name for h in user_harnesses()])
     if project.dry_run or not done.removals or not may_remove(done):
         return done
-    done.skipped = [file for each in wired for file, action in _unwire(each) if action == "skipped"]
+    done.skipped = [file for file, action in _unwire(wired, dry_run=False) if action == "skipped"]
     for _, act in steps:
         act()
     done.removed = True
@@ -65,11 +64,9 @@ def uninstall(project: Project, may_remove: Callable[[Uninstall], bool]) -> Unin
 
 
 def _only_in_the_store(project: Project) -> Iterator[Item]:
-    vault = project.vault
-    store = str(vault.store)
+    vault, store = project.vault, str(project.vault.store)
     for key in captured_keys(store):
-        story = read_story(store, key)
-        yield Item("session", f"{key}: {shorten(story.request, 80)}")
+        yield Item("session", f"{key}: {shorten(read_story(store, key).request, 80)}")
     for path in sorted((vault.store / state.EDITED).glob("*/*.md")):
         yield Item("edited note", str(path))
     if mirror.is_local(vault.paths):
@@ -82,78 +79,56 @@ def _only_in_the_store(project: Project) -> Iterator[Item]:
         yield from (Item(record.kind, f"{record.id}: {record.summary}") for record in records)
 
 
-def _in_each_checkout(vault: Vault) -> list[Vault]:
-    own = checkout_at(str(vault.root.parent))
-    if not own:
-        return [vault]
-    roots = (Path(checkout.top, vault.root.relative_to(own.top)) for checkout in all_checkouts(own))
-    return [vault, *(Vault(root, near=root.parent) for root in roots if root.resolve() != vault.root)]
-
-
-def _unwire(project: Project) -> list[tuple[str, str]]:
-    with collecting_warnings():
-        done = connect(project, remove=True)
-    return [(os.path.join(done.project or "", change.file), change.action) for change in done.changes]
-
-
-def _processes(vaults: list[Vault]) -> Iterator[_Step]:
+def _unwire(vaults: list[Vault], dry_run: bool) -> Iterator[tuple[str, str]]:
     for vault in vaults:
-        if (service := remove_service(Project(vault, dry_run=True))).changed:
-            yield Item("service", str(service.file)), partial(remove_service, Project(vault))
-    if (watcher := watcher_state(vaults[0])).running:
-        yield Item("watcher", f"process {watcher.pid}"), partial(stop_watcher, vaults[0])
+        with collecting_warnings():
+            done = connect(Project(vault, dry_run=dry_run), remove=True)
+        yield from ((os.path.join(done.project or "", change.file), change.action) for change in done.changes)
 
 
-def _git_settings(vault: Vault) -> Iterator[_Step]:
+def _steps(vault: Vault, in_all_checkouts: list[Vault]) -> Iterator[tuple[Item, Callable[[], object]]]:
+    """The personal memory serves every project, and stays."""
+    for each in in_all_checkouts:
+        if (service := remove_service(Project(each, dry_run=True))).changed:
+            yield Item("service", str(service.file)), partial(remove_service, Project(each))
+    if (watcher := watcher_state(vault)).running:
+        yield Item("watcher", f"process {watcher.pid}"), partial(stop_watcher, vault)
     if mirror.is_local(vault.paths):
         what = f"the rule that hides {vault.root} from `git status`"
         yield Item("git config", what), partial(make_ordinary, vault)
-    config = partial(run_git, vault.project, "config", "--local")
-    keys = (config("--name-only", "--get-regexp", r"^merge\.aimemory(-entries)?\.") or "").split()
-    for section in () if _is_driver_shared(vault) else sorted({key.rpartition(".")[0] for key in keys}):
-        yield Item("git config", section), partial(config, "--remove-section", section)
-
-
-def _is_driver_shared(vault: Vault) -> bool:
-    """Whether the repository has another vault."""
-    listed = run_git(vault.project, "ls-files", "-z", "--", f":/*{state.MANIFEST}") or ""
-    return any(
-        not (vault.project / name).resolve().is_relative_to(vault.root) for name in listed.split("\0")[:-1]
-    )
-
-
-def _own_files(vault: Vault, vaults: list[Vault]) -> Iterator[_Step]:
-    patterns = [f"*{short_hash(str(each.root))}*" for each in vaults]
-    for pattern in (pattern for pattern in patterns if any(cache_folder().glob(pattern))):
-        yield Item("cache", str(cache_folder() / pattern)), partial(_remove, cache_folder(), pattern)
+    # Another vault of the repository needs the merge driver too.
+    manifests = (run_git(vault.project, "ls-files", "-z", "--", f":/*{state.MANIFEST}") or "").split("\0")[
+        :-1
+    ]
+    if all((vault.project / name).resolve().is_relative_to(vault.root) for name in manifests):
+        config = partial(run_git, vault.project, "config", "--local")
+        keys = (config("--name-only", "--get-regexp", r"^merge\.aimemory(-entries)?\.") or "").split()
+        for section in sorted({key.rpartition(".")[0] for key in keys}):
+            yield Item("git config", section), partial(config, "--remove-section", section)
+    for pattern in (f"*{short_hash(str(each.root))}*" for each in in_all_checkouts):
+        if any(cache_folder().glob(pattern)):
+            yield Item("cache", str(cache_folder() / pattern)), partial(_remove, cache_folder(), pattern)
     for log in map(Path, failure_logs_in_use(str(vault.store))):
         if not log.is_relative_to(vault.store):
             yield Item("hooks' failures", str(log)), log.unlink
     if any(path.name != state.OTHER_STORES for path in vault.store.glob("*")):
         yield Item("store", str(vault.store)), partial(_remove_store, vault.store)
-
-
-def _desk(vaults: list[Vault]) -> Iterator[_Step]:
-    """The personal memory serves every project, and stays."""
-    folder = personal_folder()
-    for name in (name for vault in vaults if (folder.root / (name := desk_note_of(vault.root))).exists()):
-        yield Item("desk note", str(folder.root / name)), partial(tend_desk, leaving=name)
+    for name in (desk_note_of(each.root) for each in in_all_checkouts):
+        if (note := personal_folder().root / name).exists():
+            yield Item("desk note", str(note)), partial(tend_desk, leaving=name)
 
 
 def _remove_store(store: Path) -> None:
-    """The stores of the repository's other vaults lie within the first one's."""
-    _remove(store, "*", spared=state.OTHER_STORES)
+    _remove(store, "*")
     for folder in (store, *store.parents):
         if any(folder.iterdir()):
             break
         folder.rmdir()
 
 
-def _remove(folder: Path, pattern: str, spared: str = "") -> None:
+def _remove(folder: Path, pattern: str) -> None:
     for path in folder.glob(pattern):
-        if path.name == spared:
-            continue
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
+        if path.is_symlink() or not path.is_dir():
             path.unlink(missing_ok=True)
+        elif path.name != state.OTHER_STORES:  # which are those of the repository's other vaults
+            shutil.rmtree(path)
