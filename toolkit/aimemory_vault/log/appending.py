@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import field
+from functools import cached_property
 
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.consent import PRIVATE, capture_mode
@@ -50,6 +51,10 @@ class Batch:
     log: str = ""  # chosen with the first event
     events: list[str] = field(default_factory=list)
     documents: list[str] = field(default_factory=list)  # that hold their long bodies
+
+    @cached_property
+    def tail(self) -> list[LogEvent]:
+        return recent_events(self.project.vault)
 
 
 _open_batch: ContextVar[Batch | None] = ContextVar("batch", default=None)
@@ -106,7 +111,7 @@ def log_events(
         def event(body: str) -> str:
             return compose_event(now, agent, event_type, f"{body}\n{last_line}", exact)
 
-        notes = _concurrency_notes(vault, agent, now) if texts and not batch.events else []
+        notes = _concurrency_notes(batch, agent, now) if texts and not batch.events else []
         events = [compose_event(now, agent, "NOTE", note, exact) for note in notes]
         for given in texts:
             text, logged.masked = masked(vault, _portable(vault, event_type, given))
@@ -255,9 +260,9 @@ def _path_lists(lines: str) -> Iterator[str]:
     yield body
 
 
-def _concurrency_notes(vault: Vault, agent: str, now: datetime.datetime) -> list[str]:
+def _concurrency_notes(batch: Batch, agent: str, now: datetime.datetime) -> list[str]:
     """The protocol's notice that another agent began a task in the last minutes, given once for each."""
-    tail = [] if agent in (USER, TOOLKIT) else recent_events(vault)
+    tail = [] if agent in (USER, TOOLKIT) else batch.tail
     earliest, latest = (f"{moment:%Y-%m-%dT%H:%M}" for moment in (now - _AT_ONCE, now + _AT_ONCE))
     notes = [
         f"Working at the same time as {name}, whose task began at {start.stamp[11:16]} ({start.id})."

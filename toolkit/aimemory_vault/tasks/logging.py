@@ -21,8 +21,7 @@ from aimemory_vault.log.bodies import (
     task_id_line,
     task_title,
 )
-from aimemory_vault.log.files import recent_events
-from aimemory_vault.log.format import ids_in
+from aimemory_vault.log.format import LogEvent, ids_in
 from aimemory_vault.log.headers import FILE_TYPES
 from aimemory_vault.project import Project
 
@@ -70,9 +69,11 @@ def record(
 
             rotate_if_due(project)
         return logged
-    with logged_together(project):  # an end may bring a late start
+    with logged_together(project) as batch:  # an end may bring a late start
         lacks_task = kind in _PART_OF_A_TASK and not named_task(text)
-        if lacks_task and (task_id := _task_to_name(project, text if kind == "WORK_END" else None)):
+        if lacks_task and (
+            task_id := _task_to_name(project, batch.tail, text if kind == "WORK_END" else None)
+        ):
             last_lines.append(task_id_line(task_id))
         return log_event(project, kind, text, last_line="\n".join(last_lines))
 
@@ -127,15 +128,15 @@ def _named(tasks: Sequence[Candidate]) -> str:
     return named + (f" and {len(tasks) - _MOST_NAMED:,} more" if tasks[_MOST_NAMED:] else "")
 
 
-def _task_to_name(project: Project, ending: str | None) -> str | None:
+def _task_to_name(project: Project, tail: list[LogEvent], ending: str | None) -> str | None:
     """The task id to write into an event, going by the log's tail.
 
     An end always names its task; another event only if it is not the agent's latest. The session is looked up
     only where it matters, since that takes time.
     """
+    agent = project.author
     # An undated start is left out, since its id changes with the next date.
-    dated = [start for start in open_starts(recent_events(project.vault)) if start.stamp]
-    starts = [start for start in reversed(dated) if start.header.agent == project.author]
+    starts = [start for start in open_starts(tail)[::-1] if start.stamp and start.header.agent == agent]
     if len(starts) < (2 if ending is None else 1):
         return None
     own, candidates = current_context(project), []
