@@ -6,19 +6,8 @@ from typer import Argument, Option
 
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.vault import find_vault
-from aimemory_vault.cli.frame import (
-    By,
-    Day,
-    File,
-    Heading,
-    Reply,
-    Since,
-    Type,
-    Until,
-    VaultOption,
-    command,
-    new_app,
-)
+from aimemory_vault.cli import frame
+from aimemory_vault.cli.frame import Heading, Reply, VaultOption, command, new_app
 from aimemory_vault.command import carry_out
 from aimemory_vault.log.listing import Filters
 from aimemory_vault.project import Project
@@ -35,13 +24,13 @@ Query = Annotated[
 @command(app, "search")
 def search_(
     query: Query,
-    by: By = None,
-    type_: Type = None,
+    by: frame.By = None,
+    type_: frame.Type = None,
     kind: Annotated[str | None, Option("--kind", metavar="KIND", help=f"{', '.join(KINDS)}.")] = None,
-    since: Since = None,
-    until: Until = None,
-    day: Day = None,
-    file: File = None,
+    since: frame.Since = None,
+    until: frame.Until = None,
+    day: frame.Day = None,
+    file: frame.File = None,
     limit: Annotated[int, Option("--limit", "-n", help="The best N.")] = 8,
     all_projects: Annotated[
         bool, Option("--all-projects", help="Search every project on this machine. Not for agents.")
@@ -52,13 +41,17 @@ def search_(
 
     Example: aimemory search "why did we choose SQLite?" --since 30d
     """
-    chosen = Filters(by, type_, day or since, day or until, file)
+    words, chosen = " ".join(query), Filters(by, type_, day or since, day or until, file)
     if all_projects:
-        return _search_everywhere(" ".join(query), chosen, kind, limit)
+        from aimemory_vault.setup.projects import search_projects
+
+        hits = search_projects(words, chosen, kind, limit)
+        lines = [line for hit in hits for line in _hit_lines(hit, hit.project)]
+        return Reply({"query": words, "hits": hits}, lines or ["Nothing matches in any project."])
     project = Project(find_vault(vault))
-    found = carry_out(project, lambda: search_vault(project, " ".join(query), chosen, kind, limit))
+    found = carry_out(project, lambda: search_vault(project, words, chosen, kind, limit))
     lines = [line for hit in found.hits for line in _hit_lines(hit)] or ["Nothing matches."]
-    lines += found.warnings(has_hits=bool(found.hits), width=200) + found.advice()
+    lines += found.warnings(has_hits=bool(found.hits), width=200)
     if found.more:
         lines.append("There is more: raise --limit, or add a filter.")
     return Reply(found, lines)
@@ -80,18 +73,9 @@ def context(
     return Reply(pack, [pack.text] if pack.text else [])
 
 
-def _search_everywhere(query: str, chosen: Filters, kind: str | None, limit: int) -> Reply:
-    from aimemory_vault.setup.projects import search_projects
-
-    hits = search_projects(query, chosen, kind, limit)
-    lines = [line for hit in hits for line in _hit_lines(hit, hit.project)]
-    return Reply({"query": query, "hits": hits}, lines or ["Nothing matches in any project."])
-
-
 def _hit_lines(hit: Hit, project: str = "") -> list[str]:
     what = hit.type if hit.kind == "event" else f"{hit.kind}: {shorten(hit.title, 60)}".rstrip(": ")
-    flags = [*hit.flags, *["indirect"] * hit.indirect, *["by meaning"] * hit.by_meaning]
     place = f"{project}  {hit.path or hit.source}:{hit.line}" if project else hit.cite(hit.source, hit.line)
-    facts = (place, hit.date, hit.agent, what, *(f"[{flag}]" for flag in flags))
+    facts = (place, hit.date, hit.agent, what, *(f"[{flag}]" for flag in hit.flags + hit.how_found))
     texts = (hit.summary != hit.snippet and hit.summary, hit.snippet, hit.remark and f"({hit.remark})")
     return [Heading("  ".join(filter(None, facts))), *(f"  {text}" for text in texts if text)]

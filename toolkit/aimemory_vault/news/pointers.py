@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from aimemory_vault.base.database import Db, column
 from aimemory_vault.news.notices import clipped, quoted
 from aimemory_vault.personal.folder import has_memory
-from aimemory_vault.search.pointers import Candidate, is_nearly_as_good
+from aimemory_vault.search.pointers import Candidate
 from aimemory_vault.search.query import Term
 from aimemory_vault.sessions import tables as sessions
 from aimemory_vault.sessions.caller import Caller
@@ -68,7 +68,8 @@ class Pointers:
         """Lessons come first, since nothing else warns. One that was told already lets in no weaker one."""
         best: Candidate | None = None
         for candidate in sorted(candidates, key=lambda candidate: not candidate.is_lesson):
-            if (not best or is_nearly_as_good(candidate, best)) and (pointer := self._of(candidate)):
+            is_good = not best or candidate.is_lesson or candidate.strength >= 0.85 * best.strength
+            if is_good and (pointer := self._of(candidate)):
                 best = max(best or candidate, candidate)
                 yield pointer
 

@@ -12,8 +12,6 @@ import numpy
 import onnxruntime
 import tokenizers
 
-NETWORK, TOKENIZER = "model.onnx", "tokenizer.json"
-
 _MOST_TOKENS = 128
 _SCALE = 400  # a vector is kept as bytes; its length is 1, and hardly a number in it is over 127 / 400
 
@@ -24,9 +22,10 @@ class Model:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
-        self._network = onnxruntime.InferenceSession(str(folder / NETWORK), options, ["CPUExecutionProvider"])
+        network = str(folder / "model.onnx")
+        self._network = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._network.get_inputs()]
-        tokenizer = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER))
+        tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_MOST_TOKENS)
         self._tokenizer = tokenizer.compile()
 

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count, islice
 from typing import NamedTuple
 
 from aimemory_vault.base.database import Db, column, get_meta, transaction
@@ -21,10 +22,9 @@ from aimemory_vault.documents.fields import read_kind
 from aimemory_vault.documents.markdown import Opening
 from aimemory_vault.index.refresh import current_cache
 from aimemory_vault.log.bodies import without_bookkeeping
-from aimemory_vault.log.tables import NOT_ROUTINE
+from aimemory_vault.log.tables import NOT_REPLACED, NOT_ROUTINE
 from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.format import is_snapshot, without_entries
-from aimemory_vault.memory.tables import UNWANTED, evidence_of, statuses_of
 from aimemory_vault.pages.overview import open_sections
 from aimemory_vault.pages.tables import all_pages
 from aimemory_vault.project import Project
@@ -34,19 +34,23 @@ from aimemory_vault.sessions import tables as sessions
 from aimemory_vault.sessions.lessons import REFUSED, lessons_of
 
 # An event's row is its `seq`. Passages of documents, memory entries and sessions are numbered from these.
-FIRST_PASSAGE = 2**40
-FIRST_MEMORY = 2**41
-FIRST_TURN = 2**42
-END = 2**43
+FIRST_PASSAGE, FIRST_MEMORY, FIRST_TURN, END = 2**40, 2**41, 2**42, 2**43
+ANY_ROW = "NOT NULL"  # what the number of a row must be, in SQL, when no filter is given
 _BANDS = {"memory": (FIRST_MEMORY, FIRST_TURN), "session": (FIRST_TURN, END)}
 
-SAYS_SOMETHING = f"""{NOT_ROUTINE} AND type NOT GLOB 'FILES*' AND type NOT GLOB 'MEMORY*'
+# An end that a hook logged for a commit, and that a later end has replaced. Its row stays empty.
+_IS_VOID = f"""(NOT {NOT_REPLACED}
+    AND (instr(body, 'Committing “') OR instr(body, 'Committing the work.')))"""
+SAYS_SOMETHING = f"""{NOT_ROUTINE} AND type NOT GLOB 'FILES*' AND type NOT GLOB 'MEMORY*' AND NOT {_IS_VOID}
     AND type NOT IN ('RE_ENGAGED', 'PROJECT_BOOTSTRAPPED', 'SESSION_START')"""
 
 _EVENT_BATCH = 2000  # in one transaction, so that the watcher gets its turn at the cache
 _DOCUMENT_BATCH = 40
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 _INSERT = "INSERT INTO fulltext (rowid, title, body, extra) VALUES (?, ?, ?, ?)"
+_IS_CURRENT = f"""SELECT NOT EXISTS (SELECT 1 FROM unsearched WHERE path != ?)
+    AND seq = (SELECT coalesce(max(seq), 0) FROM events)
+    AND seq = coalesce((SELECT max(id) FROM fulltext_docsize WHERE id < {FIRST_PASSAGE}), 0) FROM searched"""
 
 PASSAGE_CHARS = 1200  # past this, a section is cut at the next blank line; past twice this, at any line
 _PIECE_CHARS = 240
@@ -86,12 +90,20 @@ def searching(project: Project, passed_over: str = "") -> Iterator[Db]:
     The project's `progress` may raise to stop that, and what is indexed by then stays.
     """
     with current_cache(project) as db:
-        while True:
-            _catch_up(db, passed_over, project.progress)
+        if not column(db, "SELECT 1 FROM sqlite_master WHERE name = 'fulltext'"):
+            _create(db)
+        for step in count():
             with transaction(db, "DEFERRED"):
-                if _is_current(db, passed_over):  # the watcher may have changed the cache since
+                if column(db, _IS_CURRENT, passed_over)[0]:
                     yield db
                     return
+            if step:
+                project.progress(0, 0)
+            _index_events(db)
+            with transaction(db):
+                sql = "SELECT path FROM unsearched WHERE path != ? ORDER BY path LIMIT ?"
+                for path in column(db, sql, passed_over, _DOCUMENT_BATCH):
+                    _index_document(db, path)
 
 
 def passage_at(db: Db, row: int) -> Passage:
@@ -131,49 +143,23 @@ def _key_of(text: str) -> int:
     return int(short_hash(text, 15), 16)
 
 
-def _catch_up(db: Db, passed_over: str, progress: Callable[[int, int], None]) -> None:
-    if not column(db, "SELECT 1 FROM sqlite_master WHERE name = 'fulltext'"):
-        _create(db)
-    is_first = True
-    while not _is_current(db, passed_over):
-        if not is_first:
-            progress(0, 0)
-        is_first = False
-        _index_events(db)
-        with transaction(db):
-            sql = "SELECT path FROM unsearched WHERE path != ? ORDER BY path LIMIT ?"
-            for path in column(db, sql, passed_over, _DOCUMENT_BATCH):
-                _index_document(db, path)
-
-
-def _is_current(db: Db, passed_over: str) -> bool:
-    sql = """SELECT NOT EXISTS (SELECT 1 FROM unsearched WHERE path != ?)
-        AND (SELECT seq FROM searched) = (SELECT coalesce(max(seq), 0) FROM events)
-        AND (SELECT seq FROM searched) = coalesce((SELECT max(id) FROM fulltext_docsize WHERE id < ?), 0)"""
-    return bool(column(db, sql, passed_over, FIRST_PASSAGE)[0])
-
-
 def _create(db: Db) -> None:
     if not column(db, "SELECT sqlite_compileoption_used('ENABLE_FTS5')")[0]:
         hint = "install aimemory-vault with another Python, such as one from python.org or uv"
         raise Failure("no_fts5", "this Python's SQLite has no full-text search", hint)
     with transaction(db):
-        db.execute(
-            f"""CREATE VIRTUAL TABLE IF NOT EXISTS fulltext
-            USING fts5(title, body, extra, tokenize = '{TOKENIZER}')"""
-        )
+        columns = f"title, body, extra, tokenize = '{TOKENIZER}'"
+        db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS fulltext USING fts5({columns})")
         db.execute("UPDATE searched SET seq = 0")
-        db.execute("INSERT OR IGNORE INTO unsearched SELECT path FROM documents")
-        db.execute(
-            "INSERT OR IGNORE INTO unsearched SELECT ? || key || '.log' FROM sessions", (sessions.SOURCES,)
-        )
+        db.execute("INSERT OR IGNORE INTO unsearched SELECT path FROM passages")
 
 
 def _index_events(db: Db) -> None:
     def pending() -> tuple[int, list[tuple[int, str, str, str | None]]]:
         done = column(db, "SELECT seq FROM searched")[0]
-        sql = """SELECT seq, body, printf('%s %s %s', type, agent, label), date FROM events
-            WHERE seq > ? ORDER BY seq LIMIT ?"""
+        sql = f"""SELECT seq, iif(void, '', body), iif(void, '', printf('%s %s %s', type, agent, label)),
+            iif(void, '', date)
+            FROM (SELECT *, {_IS_VOID} AS void FROM events WHERE seq > ?) ORDER BY seq LIMIT ?"""
         return done, db.execute(sql, (done, _EVENT_BATCH)).fetchall()
 
     # The rows are prepared before the lock is taken, and dropped if the log moved on meanwhile.
@@ -201,9 +187,8 @@ def _index_document(db: Db, path: str) -> None:
         row = (last or band[0]) + 1
         db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (row, *passage))
         db.execute(_INSERT, _row(row, passage.title, passage.text, about, passage.date))
-        db.execute(
-            "INSERT INTO text_keys VALUES (?, ?)", (row, _key_of("\0".join(_parts(passage)).lstrip("\0")))
-        )
+        text = "\0".join(_parts(passage)).lstrip("\0")
+        db.execute("INSERT INTO text_keys VALUES (?, ?)", (row, _key_of(text)))
 
 
 def _row(row: int, title: str, body: str, about: str, date: str | None) -> tuple[int, str, str, str]:
@@ -218,22 +203,19 @@ def _turns(db: Db, key: str) -> Iterator[tuple[Passage, str]]:
         return
     lessons = lessons_of(story)
     undone = {lesson.turn for lesson in lessons if lesson.how != REFUSED}
-    session = Passage("session", sessions.source_of(key), 1, None, story.agent, None, "", "")
+    path, agent = sessions.source_of(key), story.agent
     for turn in story.turns:
-        passage = session._replace(
-            line=turn.line,
-            date=turn.began_at[:10],
-            type="UNDONE" if turn.number in undone else None,
-            title=turn.request[:120],
-            text="\n\n".join(filter(None, [turn.prompt, *turn.answers])),
-            asked=len(turn.prompt),
-        )
-        if passage.text:
-            yield passage, ""
+        if text := "\n\n".join(filter(None, [turn.prompt, *turn.answers])):
+            day, type_, title = (
+                turn.began_at[:10],
+                "UNDONE" if turn.number in undone else None,
+                turn.request[:120],
+            )
+            yield Passage("session", path, turn.line, day, agent, type_, title, text, len(turn.prompt)), ""
     for lesson in lessons:
         text = "\n".join(filter(None, [lesson.asked, lesson.user_said, lesson.agent_said, lesson.failure]))
-        passage = session._replace(line=lesson.line, date=lesson.at[:10], type="LESSON", text=text)
-        yield passage._replace(title=f"Tried before and {lesson.how}"), " ".join(lesson.files)
+        title, files = f"Tried before and {lesson.how}", " ".join(lesson.files)
+        yield Passage("session", path, lesson.line, lesson.at[:10], agent, "LESSON", title, text), files
 
 
 def _passages(db: Db, path: str) -> Iterator[tuple[Passage, str]]:
@@ -246,32 +228,18 @@ def _passages(db: Db, path: str) -> Iterator[tuple[Passage, str]]:
     document, text = found[0], documents.text_of(db, path)
     if path in MEMORY_FILES:
         entries = [entry for entry in memories.entries(db) if entry.source == path]
-        for entry in (memory.entry for memory in statuses_of(entries) if memory.status not in UNWANTED):
-            passage = Passage(
-                kind="memory",
-                path=path,
-                line=entry.line,
-                date=entry.date,
-                agent=entry.agent,
-                type=entry.category.upper(),
-                title=entry.title,
-                text=entry.content,
-            )
-            yield passage, " ".join([entry.category, *(item.target for item in evidence_of(entry))])
+        for e in (m.entry for m in memories.statuses_of(entries) if m.status not in memories.UNWANTED):
+            passage = Passage("memory", path, e.line, e.date, e.agent, e.category.upper(), e.title, e.content)
+            yield passage, " ".join([e.category, *(item.target for item in memories.evidence_of(e))])
         text = without_entries(text, entries) if path == MEMORY else ""
     kind = column(db, "SELECT kind FROM documents WHERE path = ?", path)[0]
     stamp = read_stamp(document.fields.get("date", "")[:100])
     signed = re.fullmatch(r"[^.]+\.([a-z][a-z0-9.-]*)\.md", path.rpartition("/")[2])
-    whole = Passage(
-        kind=kind,
-        path=path,
-        line=1,
-        date=(stamp and stamp[0].date) or date_in(path),
-        agent=document.sender or (signed[1] if signed else None),
-        type=read_kind(document.fields.get("type", "")),
-        title=document.title,
-        text="",
+    date, agent = (
+        (stamp and stamp[0].date) or date_in(path),
+        document.sender or (signed[1] if signed else None),
     )
+    type_ = read_kind(document.fields.get("type", ""))
     seeded = template(path).decode() if path == PROJECT_OVERVIEW else ""
     filled_in = open_sections(text) if seeded else {}
     pieces = list(_cut_up(text, documents.outline_of(db, path))) if text else []
@@ -280,7 +248,7 @@ def _passages(db: Db, path: str) -> Iterator[tuple[Passage, str]]:
         is_as_seeded = heading in filled_in or (f"# {heading}\n" in seeded and body in seeded)
         if (body or path != MEMORY) and not is_as_seeded:
             body = body or (document.summary if about and document.summary in about else "")
-            passage = whole._replace(line=line, title=heading or document.title, text=body)
+            passage = Passage(kind, path, line, date, agent, type_, heading or document.title, body)
             yield passage, f"{path[:-3]} {document.title} {about}"
             about = ""
 
@@ -298,7 +266,8 @@ def _source_passages(db: Db, path: str) -> Iterator[tuple[Passage, str]]:
 
 def _cut_up(text: str, openings: list[Opening]) -> Iterator[_Section]:
     """An opening whose line has since been left blank is passed over."""
-    starts = _line_starts(text, max((opening.first_line for opening in openings), default=1))
+    line_ends = islice(re.finditer("\n", text), max(opening.first_line for opening in openings))
+    starts = [0, 0, *(end.end() for end in line_ends), len(text)]  # by the line's number, from 1
     kept = [opening for opening in openings[1:] if not text.startswith("\n", starts[opening.line])]
     ends = [*(starts[opening.line] for opening in kept), len(text)]
     for opening, end in zip([openings[0], *kept], ends, strict=True):
@@ -307,14 +276,6 @@ def _cut_up(text: str, openings: list[Opening]) -> Iterator[_Section]:
             yield _Section(opening.line, opening.heading, next(pieces, (0, ""))[1])
         for line, body in pieces:
             yield _Section(line, opening.heading, body)
-
-
-def _line_starts(text: str, last_line: int) -> list[int]:
-    """Where each line begins, by its number from 1."""
-    starts = [0, 0]
-    while len(starts) <= last_line:
-        starts.append(text.find("\n", starts[-1]) + 1 or len(text))
-    return starts
 
 
 def _paragraphs(text: str, line: int) -> Iterator[tuple[int, str]]:

@@ -49,7 +49,7 @@ def meaning_state(project: Project) -> MeaningState:
 def turn_on(project: Project, given: Path | None, consent: Consent) -> MeaningState:
     """With the model in the given folder; else with the one that this machine has, or that it downloads."""
     if not all(map(importlib.util.find_spec, ("numpy", "onnxruntime", "tokenizers", "huggingface_hub"))):
-        raise Failure("no_meaning", "search by meaning needs the extra `meaning`", vectors.INSTALL)
+        raise Failure(*vectors.NO_EXTRA)
     before = model_folder(project.vault)
     known = filter(_is_whole, filter(None, (before, _models() / _CHECKSUM)))
     folder = _take_in(given) if given else next(known, None) or _download(consent)
@@ -73,8 +73,8 @@ def keep_current(project: Project) -> None:
     try:
         vectors.update_vectors(project)
     except Failure as failure:
-        problem = failure.problem
-        warn(Problem(problem.code, f"new records are found by words alone: {problem.message}", problem.hint))
+        code, message, hint, *_ = failure.problem
+        warn(Problem(code, f"new records are found by words alone: {message}", hint))
 
 
 def _remove_vectors(project: Project) -> None:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from aimemory_vault.base.database import AMONG, Db
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.log.tables import NOT_ROUTINE
-from aimemory_vault.search import matching
 from aimemory_vault.search.index import Piece, pieces_at
+from aimemory_vault.search.matching import NEAR_MISS, Matcher, best_first
 from aimemory_vault.search.query import TOPIC_CHARS, Term, fold
 from aimemory_vault.search.vectors import closeness_to
 
@@ -27,14 +27,8 @@ _BARS = {
     NOTE: (0.6, 0.58),
     OUTCOME: (1, 0.86),
 }
-_WORDS_BESIDE_MEANING = 0.3
-_MOST_FOR_WORDS = 1.2
-_MOST_OF_IT = 0.6
-_NEARLY_AS_GOOD = 0.85  # of the best; a second pointer must be
-
 _CANDIDATES = 20  # by words, and as many by meaning
 _UNSEEN_ROWS = 30  # are imagined, since in a new vault every word would seem common
-_NEAR_MISS = 0.4
 
 # The kind of each row that may be offered. The task of a failed attempt may read like a success.
 _KINDS = f"""
@@ -67,20 +61,17 @@ class Candidate(NamedTuple):
 
 def candidates_for(db: Db, vault: Vault, text: str, terms: Sequence[Term]) -> list[Candidate]:
     """Those that are strong enough, the strongest first."""
-    probes = {term: list(matching.probes_for(db, term)) for term in terms}
-    searched = matching.rarest([probe for of_term in probes.values() for probe in of_term])
-    scores = matching.scores_of(db, searched, matching.candidates(db, searched, [], None, _CANDIDATES)[0])
-    by_words = sorted(scores, key=lambda row: (sum(scores[row].values()), row), reverse=True)
-    closeness = closeness_to(db, vault, text[:TOPIC_CHARS])
-    by_meaning = closeness.nearest(5 * _CANDIDATES, 0.3, None) if closeness else []
-    kinds = _first_kinds(db, by_words) | _first_kinds(db, by_meaning)
-    total = matching.total_rows(db) + _UNSEEN_ROWS
-    worth = {term: term.weight * _rarity(of_term, total) for term, of_term in probes.items()}
+    matcher, closeness = Matcher(db, terms), closeness_to(db, vault, text[:TOPIC_CHARS])
+    scores = matcher.scores(matcher.candidates(_CANDIDATES)[0])
+    kinds = _first_kinds(db, best_first({row: sum(of_row.values()) for row, of_row in scores.items()}))
+    if closeness:
+        kinds |= _first_kinds(db, closeness.nearest(5 * _CANDIDATES, 0.3))
+    worth = {term: term.weight * _rarity(matcher, term) for term in terms}
     found = []
     for row, kind in kinds.items():
         # A row that scores less than the term's own rarity has only a near miss or a related word.
         held = {
-            term: worth[term] * (1 if score >= term.weight * probes[term][0].rarity else _NEAR_MISS)
+            term: worth[term] * (1 if score >= term.weight * matcher.probes[term][0].rarity else NEAR_MISS)
             for term, score in scores.get(row, {}).items()
         }
         cosines = closeness.of_pieces(row) if closeness else []
@@ -91,51 +82,40 @@ def candidates_for(db: Db, vault: Vault, text: str, terms: Sequence[Term]) -> li
     return sorted(found, reverse=True)
 
 
-def is_nearly_as_good(candidate: Candidate, best: Candidate) -> bool:
-    return candidate.is_lesson or candidate.strength >= _NEARLY_AS_GOOD * best.strength
-
-
 def _first_kinds(db: Db, rows: list[int]) -> dict[int, str]:
     """Of the first rows that may be offered."""
     kinds = dict(db.execute(_KINDS, (json.dumps(rows[: 25 * _CANDIDATES]),)))
     return {row: kinds[row] for row in [row for row in rows if kinds.get(row)][:_CANDIDATES]}
 
 
-def _rarity(probes: Sequence[matching.Probe], total: int) -> float:
+def _rarity(matcher: Matcher, term: Term) -> float:
     """It is 1 for a word that one row holds, or none."""
-    rows = next((probe.rows for probe in probes if not probe.is_related), 1)
-    return math.log((total + 1) / (rows + 0.5)) / math.log((total + 1) / 1.5)
+    total = matcher.total + _UNSEEN_ROWS + 1
+    return math.log(total / ((matcher.holders(term) or 1) + 0.5)) / math.log(total / 1.5)
 
 
 def _judged(
     kind: str, pieces: Sequence[Piece], cosines: Sequence[float], held: dict[Term, float], whole: float
 ) -> Iterator[tuple[float, str]]:
     """The strength of each piece that could be quoted. Words in the pieces beside it count half."""
-    found = [
-        {t for t in held if any(n in text for n in t.needles + t.related)}
-        for text in map(fold, (p.text for p in pieces))
-    ]
+    texts = (fold(piece.text) for piece in pieces)
+    found = [{term for term in held if any(n in text for n in term.needles + term.related)} for text in texts]
+    by_words, with_meaning = _BARS[kind]
     for at, piece in enumerate(pieces):
         if kind == OUTCOME and (piece.is_asked or not _is_prose(piece.text)):
             continue
         around = set[Term]().union(*found[max(0, at - 1) : at + 2])
         worth = sum(held[term] * (1 if term in found[at] else 0.5) for term in around)
         # Two words meet by chance, unless they are most of the topic.
-        is_enough = len(found[at]) > 1 and (len(around) > 2 or worth > _MOST_OF_IT * whole)
-        words = worth**2 / whole * (1 if is_enough else 0.5 if len(found[at]) > 1 else 0)
-        if cosines:
-            yield (
-                (cosines[at] + _WORDS_BESIDE_MEANING * min(words, _MOST_FOR_WORDS)) / _BARS[kind][1],
-                piece.text,
-            )
-        else:
-            yield words / _BARS[kind][0], piece.text
+        is_enough = len(around) > 2 or worth > 0.6 * whole
+        words = worth**2 / whole * (1 if is_enough else 0.5) if len(found[at]) > 1 else 0
+        yield (
+            (cosines[at] + 0.3 * min(words, 1.2)) / with_meaning if cosines else words / by_words,
+            piece.text,
+        )
 
 
 def _is_prose(text: str) -> bool:
     """Not code or a table."""
-    return (
-        sum(c.isalpha() or c == " " for c in text) > 0.82 * len(text)
-        and "```" not in text
-        and text.count("|") < 2
-    )
+    letters = sum(c.isalpha() or c == " " for c in text)
+    return letters > 0.82 * len(text) and "```" not in text and text.count("|") < 2

@@ -31,9 +31,7 @@ _ENDING = r"(?<=...)(?:ing|ions?|ies|e[ds]|ly|[esy])$"
 _PHRASE = regex(r'"([^"]+)"')
 _CLITIC = regex(r"(?i)(?<=\w)(?:n't|'(?:s|re|ve|ll|d|m))\b")
 _QUOTES = str.maketrans("“”„「」’", '"""""\'')
-_RESPELT = 0.7  # the weight of a guess
 
-_PLACES_PER_NEEDLE = 20
 TOPIC_CHARS = 600  # of a longer prompt, the start
 
 
@@ -50,7 +48,7 @@ class Term(NamedTuple):
 
 def read_query(query: str, today: datetime.date) -> list[Term]:
     """Quoted phrases are required. Small words count only when there is nothing else."""
-    query = _normal(query).translate(_QUOTES)
+    query = unicodedata.normalize("NFKC", query).translate(_QUOTES)
     phrases = [
         Term(text, match, (fold(text.strip()),), required=True)
         for text in _PHRASE.findall(query)
@@ -77,7 +75,8 @@ def topic_of(text: str) -> list[Term]:
 
 
 def respelt_as(word: str) -> Term:
-    return _terms_of(word)[0]._replace(weight=_RESPELT, related=())
+    """A guess weighs less."""
+    return _terms_of(word)[0]._replace(weight=0.7, related=())
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -90,7 +89,8 @@ def indexed(text: str) -> str:
         text = _LANGUAGE.sub(lambda m: m[1] + ("sharp " if m[2] == "#" else "plusplus "), text)
     if text.isascii():
         return text
-    return re.sub(_RUN, lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", _normal(text).casefold())
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return re.sub(_RUN, lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", text)
 
 
 def identifier_parts(text: str) -> str:
@@ -142,10 +142,11 @@ def excerpt(text: str, terms: Sequence[Term], width: int) -> str:
 
 
 def _places(folded: str, needles: Sequence[str]) -> list[int]:
+    """The first few of each."""
     found: list[int] = []
     for needle in set(needles):
         at = -1
-        for _ in range(_PLACES_PER_NEEDLE):
+        for _ in range(20):
             if (at := folded.find(needle, at + 1)) < 0:
                 break
             found.append(at)
@@ -159,10 +160,6 @@ def _has_pluses(run: str) -> bool:
 
 def _start_of(run: str) -> str:
     return run if len(run) <= _ENCODED_CHARS else run[:1000] + "\n" * run.count("\n", 1000) + " "
-
-
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
 
 
 def _is_cjk(word: str) -> bool:
@@ -208,16 +205,12 @@ def _terms_of(word: str) -> list[Term]:
     term = Term(word, any_of(forms), needles, related=tuple(others))
     if len(word) < 4:
         return [term]
-    halves = _halves(parts[0])
+    part = parts[0]
+    cuts = range(1, len(part) - 1) if _is_plain(part) else ()  # `email` may be `e-mail` in a record
+    halves = [(part[:at], part[at:]) for at in cuts if part[:at] not in SMALL_WORDS]
     looser = " OR ".join([term.match, f"{whole}*", *(f'"{first} {rest}"' for first, rest in halves)])
     needles += tuple(joint.join(pair) for pair in halves for joint in " -")
     return [term._replace(needles=needles, looser=looser)]
-
-
-def _halves(word: str) -> list[tuple[str, str]]:
-    """The ways to write it as two, since `email` may be `e-mail` in a record."""
-    cuts = range(1, len(word) - 1) if _is_plain(word) else ()
-    return [(word[:at], word[at:]) for at in cuts if word[:at] not in SMALL_WORDS]
 
 
 def _with_compounds(terms: list[Term]) -> list[Term]:

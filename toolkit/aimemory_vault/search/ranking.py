@@ -14,31 +14,22 @@ are stepped over. A task's title and prompt also speak for all that is said in t
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 from aimemory_vault.base.database import AMONG, Db, column
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.log.listing import Selection, as_json, event_clauses, joined, shared_clauses
 from aimemory_vault.log.tables import NOT_ROUTINE
 from aimemory_vault.memory import decisions
-from aimemory_vault.search import matching
-from aimemory_vault.search.index import FIRST_PASSAGE, SAYS_SOMETHING
-from aimemory_vault.search.matching import Probe, Scores, better_of
+from aimemory_vault.search.index import ANY_ROW, FIRST_PASSAGE, SAYS_SOMETHING
+from aimemory_vault.search.matching import Matcher, Scores, best_first
 from aimemory_vault.search.query import Term, respelt_as
 from aimemory_vault.search.suggestions import respellings
 from aimemory_vault.search.vectors import Closeness, closeness_to
 
 _LENDERS = 50
 _FLOOR = 0.2  # of the best score; below it, a match is chance
-_MOST_RESPELT = 3
-_STRONG = 0.5  # the share of a query that a good hit holds
-
-_MEANING = 0.4  # its share of the blend
-_MEANING_IF_WEAK = 0.7
-_NEAREST = 100  # the rows that meaning puts forward
-_NEAR = 0.2  # a cosine below which a record is not found by meaning alone
-_CLOSE = 0.5  # a cosine that makes a good hit
+_STRONG = 0.5  # the share of a query that a good hit holds, or else its cosine
 
 # How much of a record's match counts for those before and after it, the nearest first.
 _BEFORE = (0.4, 0.3)
@@ -54,13 +45,11 @@ _TASK = """coalesce(CASE type WHEN 'PROMPT' THEN (
     WHERE next.agent = e.agent AND next.seq > e.seq AND next.branch IS e.branch ORDER BY next.seq LIMIT 1
     ) END, task)"""
 
-_NAMED_AUTHOR = 1.6
-_NAMED_DAY = 2
 _FULL_LENGTH = 150  # characters; a shorter record has less to tell, although BM25 favours it
-_BREVITY = 0.2
 # Agents' ids hold these, but a question seldom means the agent by them.
 _NOT_NAMES = frozenset({"agent", "bot", "cli", "code", "flash", "max", "mini", "preview", "pro", "user"})
 
+# Each row's author, day and length, and the boost for its kind.
 _FACTS = f"""
     SELECT seq, agent, date, length(body), CASE
         WHEN type LIKE 'MEMORY%' OR NOT ({NOT_ROUTINE}) THEN 0.3
@@ -86,126 +75,122 @@ _SUPERSEDED = """
         CROSS JOIN handoffs h ON h.key = handoff CROSS JOIN passages p ON p.path = h.document
         WHERE json_extract(h.data, '$.type') = 'DECISION_RELAY'"""
 
-
-class Reading(NamedTuple):
-    """A query as this vault can answer it."""
-
-    probes: dict[Term, list[Probe]]  # for each term, after respelling
-    missing: list[str]  # the words that no record holds
-    respelt: dict[str, str]  # of those, the ones that were searched for in another spelling
-
-    @property
-    def terms(self) -> list[Term]:
-        return list(self.probes)
+# A passage's file is its own document, its memory entry's evidence, or one that its turn changed.
+_IS_ABOUT_FILES = """EXISTS (SELECT 1 FROM json_each(?) f WHERE f.value = 'AIMemory/' || passages.path
+    OR EXISTS (SELECT 1 FROM memory_evidence e JOIN memories m USING (path, id)
+        WHERE target = f.value AND m.path = passages.path AND m.line = passages.line)
+    OR EXISTS (SELECT 1 FROM session_files c JOIN session_turns t USING (key, turn)
+        WHERE c.path = f.value AND t.line = passages.line
+            AND 'captured/' || key || '.log' = passages.path))"""
 
 
-class Ranking(NamedTuple):
-    reading: Reading
-    rows: list[int]  # the best first, and of equals the latest
-    indirect: set[int]  # those that hold no word of the query, but answer a row that does
-    by_meaning: set[int]  # those that their words would not have found
-    is_weak: bool  # none of the first three holds enough of the query
-    is_whole: bool  # false if older matches of a common word were passed over
-    scores: Scores  # by words
-    closeness: Closeness | None
+class Ranking:
+    def __init__(
+        self, db: Db, vault: Vault, query: str, terms: Sequence[Term], selection: Selection, at_least: int
+    ) -> None:
+        self.db, self.matcher = db, Matcher(db, terms, _allowed_rows(db, selection))
+        self.missing = [term for term in terms if term.weight == 1 and not self.matcher.holders(term)]
+        self.respelt = self._respell()
+        self.terms = list(self.matcher.probes)
+        self.indirect: set[int] = set()  # rows that hold no word of the query, but answer one that does
+        self._authors = _named_authors(db, terms)
+        self._days = "|".join(term.days.pattern for term in terms if term.days)
+        self._boosts: dict[int, float] = {}
 
+        required = [term.match for term in terms if term.required]
+        pool, self.is_whole = self.matcher.candidates(at_least, required)
+        scores = _above_floor(self.matcher.scores(pool))
+        if len(terms) > 1:  # a query of one word asks where that word is
+            scores = _above_floor(self._with_lent(scores, pool if required else None))
+        totals = self._totals(scores)
+        self.is_weak = all(self._share_held(scores[row]) < _STRONG for row in best_first(totals)[:3])
+        self.closeness = closeness_to(db, vault, self._without_authors(query))
+        if self.closeness:
+            near = [] if required else self.closeness.nearest(max(at_least, 100), 0.2, self.matcher.allowed)
+            totals = self._blended(totals, self.closeness, near)
+        self.indirect &= scores.keys()
+        self.by_meaning = totals.keys() - scores.keys()
+        self.rows = list(dict.fromkeys(self._with_successors(best_first(totals))))
 
-class _Neighbour(NamedTuple):
-    row: int
-    share: float
-    is_answer: bool = False  # to a question, a prompt or a task
+    def _respell(self) -> dict[str, str]:
+        unknown = [term for term in self.missing if not (term.required or term.days or term.related)]
+        respelt = respellings(self.db, [term.word for term in unknown])
+        for term in unknown:
+            if term.word in respelt:
+                del self.matcher.probes[term]
+                guess = respelt_as(respelt[term.word])
+                self.matcher.probes[guess] = list(self.matcher.probes_for(guess))
+        return respelt
 
-
-def rank(
-    db: Db, vault: Vault, query: str, terms: Sequence[Term], selection: Selection, at_least: int
-) -> Ranking:
-    reading = _read(db, terms)
-    probes = matching.rarest([probe for of_term in reading.probes.values() for probe in of_term])
-    allowed = _allowed_rows(db, selection)
-    required = [term.match for term in terms if term.required]
-    pool, is_whole = matching.candidates(db, probes, required, allowed, at_least)
-    scores = _above_floor(matching.scores_of(db, probes, pool))
-
-    boosts = _boosts_of(db, scores, terms)
-    indirect: set[int] = set()
-    if len(terms) > 1:  # a query of one word asks where that word is
-        lenders = {row: scores[row] for row in _best_first(_boosted(scores, boosts))[:_LENDERS]}
-        lent, answers = _lend(db, lenders, _hints(db, terms))
+    def _with_lent(self, scores: Scores, pool: set[int] | None) -> Scores:
+        """No row outside `pool` is brought in. Terms that say who or when, and not what, are not lent."""
+        lent: Scores = {}
+        answers = set()
+        for lender in best_first(self._totals(scores))[:_LENDERS]:
+            own = {t: score for t, score in scores[lender].items() if t not in self._authors and not t.days}
+            for row, share, is_answer in _neighbours(self.db, lender) if own else ():
+                lent[row] = _better_of(lent.get(row, {}), {t: share * score for t, score in own.items()})
+                if is_answer:
+                    answers.add(row)
         others = lent.keys() - scores.keys()
-        others = others & pool if required else matching.among_allowed(db, others, allowed)
-        scores |= matching.scores_of(db, probes, others)
-        boosts |= _boosts_of(db, others, terms)
-        indirect = (others & answers) - scores.keys()
-        for row in (lent.keys() & scores.keys()) | indirect:
-            scores[row] = better_of(scores.get(row, {}), lent[row])
+        others = set(self._allowed(others)) if pool is None else others & pool
+        scores |= self.matcher.scores(others)
+        self.indirect = (others & answers) - scores.keys()
+        for row in (lent.keys() & scores.keys()) | self.indirect:
+            scores[row] = _better_of(scores.get(row, {}), lent[row])
+        return scores
 
-    scores = _above_floor(scores)
-    totals = _boosted(scores, boosts)
-    is_weak = all(share_held(db, reading, scores[row]) < _STRONG for row in _best_first(totals)[:3])
-    if closeness := closeness_to(db, vault, _without_authors(db, query, terms)):
-        near = [] if required else closeness.nearest(max(at_least, _NEAREST), _NEAR, allowed)
-        boosts |= _boosts_of(db, near, terms)
-        cosines = closeness.of({*totals, *near})
-        totals = _blended(totals, cosines, closeness.usual, boosts, _MEANING_IF_WEAK if is_weak else _MEANING)
-        is_weak = is_weak and all((cosines[row] or 0) < _CLOSE for row in _best_first(totals)[:3])
-    return Ranking(
-        reading,
-        rows=_successors_first(db, _best_first(totals), allowed),
-        indirect=indirect & scores.keys(),
-        by_meaning=totals.keys() - scores.keys(),
-        is_weak=is_weak,
-        is_whole=is_whole or not totals,
-        scores=scores,
-        closeness=closeness,
-    )
+    def _totals(self, scores: Scores) -> dict[int, float]:
+        return self._boosted({row: sum(of_row.values()) for row, of_row in scores.items()})
 
+    def _boosted(self, totals: dict[int, float]) -> dict[int, float]:
+        authors = {agent for agents in self._authors.values() for agent in agents}
+        new = json.dumps(list(totals.keys() - self._boosts.keys()))
+        for row, agent, date, length, boost in self.db.execute(_FACTS, (new,)):
+            boost *= (min(length + 1, _FULL_LENGTH) / _FULL_LENGTH) ** 0.2
+            boost *= 1.6 if agent in authors else 1
+            self._boosts[row] = boost * (2 if self._days and re.match(self._days, date or "") else 1)
+        return {row: total * self._boosts[row] for row, total in totals.items()}
 
-def _blended(
-    words: dict[int, float],
-    cosines: dict[int, float | None],
-    usual: float,
-    boosts: dict[int, float],
-    share: float,
-) -> dict[int, float]:
-    """Each of the two is scaled to a top of 1. A row that has no vectors yet has its words for both."""
-    meaning = {row: max(c - usual, 0) * boosts[row] for row, c in cosines.items() if c is not None}
-    top_words, top_meaning = (max(scores.values(), default=0) or 1 for scores in (words, meaning))
-    blended = {}
-    for row in cosines:
-        by_words = words.get(row, 0) / top_words
-        by_meaning = meaning[row] / top_meaning if row in meaning else by_words
-        blended[row] = (1 - share) * by_words + share * by_meaning
-    return blended
+    def _share_held(self, scores: dict[Term, float]) -> float:
+        """How much of the query a row holds. Rare words count for more, and a missing one is the rarest."""
+        worth = {t: t.weight * self.matcher.rarity(self.matcher.holders(t) or 1) for t in self.terms}
+        # A word of its own scores about twice its rarity; a lent or related one, a share of that.
+        return sum(min(worth[term], score / 2) for term, score in scores.items()) / sum(worth.values())
 
+    def _without_authors(self, query: str) -> str:
+        """A name says whose record is wanted, and would draw the query to those that speak of that author."""
+        for term in self._authors:
+            query = re.sub(rf"(?<!\w){re.escape(term.word)}(?:['’]s)?(?!\w)", "", query)
+        return " ".join(query.split())
 
-def _without_authors(db: Db, query: str, terms: Sequence[Term]) -> str:
-    """A name says whose record is wanted, and would draw the query to those that speak of that author."""
-    for term in _named_authors(db, terms):
-        query = re.sub(rf"(?<!\w){re.escape(term.word)}(?:['’]s)?(?!\w)", "", query)
-    return " ".join(query.split())
+    def _blended(self, words: dict[int, float], closeness: Closeness, near: list[int]) -> dict[int, float]:
+        """Each of the two is scaled to a top of 1. A row that has no vectors yet has its words for both."""
+        cosines, share = closeness.of({*words, *near}), 0.7 if self.is_weak else 0.4
+        known = {row: max(c - closeness.usual, 0) for row, c in cosines.items() if c is not None}
+        meaning = self._boosted(known)
+        top_words, top_meaning = (max(scores.values(), default=0) or 1 for scores in (words, meaning))
+        blended = {}
+        for row in cosines:
+            by_words = words.get(row, 0) / top_words
+            by_meaning = meaning[row] / top_meaning if row in meaning else by_words
+            blended[row] = (1 - share) * by_words + share * by_meaning
+        self.is_weak &= all((cosines[row] or 0) < _STRONG for row in best_first(blended)[:3])
+        return blended
 
+    def _with_successors(self, rows: list[int]) -> Iterator[int]:
+        """They precede a superseded row, even if they do not match."""
+        superseded = dict(self.db.execute(_SUPERSEDED))
+        for row in rows:
+            if row in superseded:
+                yield from self._allowed(
+                    e.seq for e in decisions.successors_of(self.db, superseded[row])[::-1]
+                )
+            yield row
 
-def _read(db: Db, terms: Sequence[Term]) -> Reading:
-    probes = {term: list(matching.probes_for(db, term)) for term in terms}
-    missing = [term for term in terms if term.weight == 1 and not _is_held(probes[term])]
-    unknown = [term for term in missing if not (term.required or term.days or term.related)]
-    respelt = respellings(db, [term.word for term in unknown], _MOST_RESPELT)
-    for term in unknown:
-        if term.word in respelt:
-            del probes[term]
-            guess = respelt_as(respelt[term.word])
-            probes[guess] = list(matching.probes_for(db, guess))
-    return Reading(probes, missing=[term.word for term in missing], respelt=respelt)
-
-
-def _is_held(probes: Sequence[Probe]) -> bool:
-    """Whether a record has the term itself, and not just a related word."""
-    return any(not probe.is_related for probe in probes)
-
-
-def _hints(db: Db, terms: Sequence[Term]) -> set[Term]:
-    """The terms that say who or when, and not what. They are not lent."""
-    return {*_named_authors(db, terms), *(term for term in terms if term.days)}
+    def _allowed(self, rows: Iterable[int]) -> list[int]:
+        sql = f"SELECT value FROM json_each(?) WHERE value {self.matcher.allowed} ORDER BY key"
+        return column(self.db, sql, json.dumps(list(rows)))
 
 
 def _above_floor(scores: Scores) -> Scores:
@@ -214,131 +199,59 @@ def _above_floor(scores: Scores) -> Scores:
     return {row: scores[row] for row, total in totals.items() if total >= floor}
 
 
-def _boosted(scores: Scores, boosts: dict[int, float]) -> dict[int, float]:
-    return {row: sum(of_row.values()) * boosts[row] for row, of_row in scores.items()}
+def _better_of(one: dict[Term, float], other: dict[Term, float]) -> dict[Term, float]:
+    return one | {term: score for term, score in other.items() if score > one.get(term, 0)}
 
 
-def _best_first(totals: dict[int, float]) -> list[int]:
-    return sorted(totals, key=lambda row: (totals[row], row), reverse=True)
-
-
-def share_held(db: Db, reading: Reading, scores: dict[Term, float]) -> float:
-    """How much of the query a row holds. Rare words count for more, and a missing one is the rarest."""
-    rarest = matching.rarity_of(db, 1)
-    worth = {
-        term: term.weight * (probes[0].rarity if _is_held(probes) else rarest)
-        for term, probes in reading.probes.items()
-    }
-    # A word of its own scores about twice its rarity; a lent or related one, a share of that.
-    return sum(min(worth[term], score / 2) for term, score in scores.items()) / sum(worth.values())
-
-
-def _lend(db: Db, lenders: Scores, kept_back: Collection[Term]) -> tuple[Scores, set[int]]:
-    """What the neighbours of these rows get from them, and which of the neighbours are answers."""
-    lent: Scores = {}
-    answers = set()
-    for lender, scores in lenders.items():
-        if not (terms := [term for term in scores if term not in kept_back]):
-            continue
-        neighbours = _of_event(db, lender) if lender < FIRST_PASSAGE else _of_turn(db, lender)
-        for row, share, is_answer in neighbours:
-            lent[row] = better_of(lent.get(row, {}), {term: share * scores[term] for term in terms})
-            if is_answer:
-                answers.add(row)
-    return lent, answers
-
-
-def _of_event(db: Db, seq: int) -> Iterator[_Neighbour]:
+def _neighbours(db: Db, row: int) -> list[tuple[int, float, bool]]:
+    """Each with its share, and whether it answers a question, a prompt or a task."""
+    if row >= FIRST_PASSAGE:  # only a session's turns have any
+        sql = """SELECT id, ?2, FALSE FROM passages WHERE id IN (?1 - 1, ?1 + 1) AND kind = 'session'
+            AND path = (SELECT path FROM passages WHERE id = ?1)"""
+        return db.execute(sql, (row, _BESIDE_A_TURN)).fetchall()
     sql = f"""SELECT type, stamp, branch, {_TASK}, instr(body, '?') OR instr(body, '？')
         FROM events e WHERE seq = ? AND (type GLOB 'FILES*' OR {SAYS_SOMETHING})"""
-    if not (found := db.execute(sql, (seq,)).fetchone()):
-        return
+    if not (found := db.execute(sql, (row,)).fetchone()):
+        return []
     kind, stamp, branch, task, asks = found
 
-    def said(step: int, hours: int, shares: tuple[float, ...]) -> Iterator[tuple[int, float]]:
+    def said(step: int, hours: int, shares: tuple[float, ...]) -> list[tuple[int, float, bool]]:
         sql = f"""SELECT seq, coalesce(abs(julianday(stamp) - julianday(?)) * 24, 0) FROM events e
             WHERE seq BETWEEN ? AND ? AND branch IS ? AND {SAYS_SOMETHING} AND {_TASK} IS ?
             ORDER BY seq {"ASC" if step > 0 else "DESC"} LIMIT ?"""
-        first, last = sorted((seq + step, seq + step * _REACH))
+        first, last = sorted((row + step, row + step * _REACH))
         rows = db.execute(sql, (stamp, first, last, branch, task, len(shares))).fetchall()
-        return ((row, share) for (row, apart), share in zip(rows, shares, strict=False) if apart <= hours)
+        return [
+            (seq, share, shares is _IN_ITS_TASK or share == _AFTER_A_QUESTION[0])
+            for (seq, apart), share in zip(rows, shares, strict=False)
+            if apart <= hours
+        ]
 
     if task and kind in ("PROMPT", "WORK_START"):
-        yield from (_Neighbour(row, share, is_answer=True) for row, share in said(1, 24, _IN_ITS_TASK))
-        return
-    for row, share in said(1, 1, _AFTER_A_QUESTION if asks or kind == "PROMPT" else _AFTER):
-        yield _Neighbour(row, share, is_answer=share == _AFTER_A_QUESTION[0])
-    yield from (_Neighbour(row, share) for row, share in said(-1, 1, _BEFORE))
+        return said(1, 24, _IN_ITS_TASK)
+    return said(1, 1, _AFTER_A_QUESTION if asks or kind == "PROMPT" else _AFTER) + said(-1, 1, _BEFORE)
 
 
-def _of_turn(db: Db, row: int) -> Iterator[_Neighbour]:
-    """The turns before and after it in its session. Other passages have no neighbours."""
-    sql = """SELECT id FROM passages WHERE id IN (?1 - 1, ?1 + 1) AND kind = 'session'
-        AND path = (SELECT path FROM passages WHERE id = ?1)"""
-    return (_Neighbour(other, _BESIDE_A_TURN) for other in column(db, sql, row))
-
-
-def _named_authors(db: Db, terms: Sequence[Term]) -> dict[Term, set[str]]:
+def _named_authors(db: Db, terms: Sequence[Term]) -> dict[Term, list[str]]:
     """`codex`, `gpt-5` and `gpt-5-codex` all name gpt-5-codex."""
-    agents = column(db, "SELECT name FROM agents WHERE NOT routine")
-    named: dict[Term, set[str]] = {}
+    agents, named = column(db, "SELECT name FROM agents WHERE NOT routine"), {}
     for term in terms:
         word = term.word.lower()
-        if len(word) > 1 and word[0].isalpha() and word not in _NOT_NAMES:
-            for agent in agents:
-                if f"-{word}-" in re.sub("[ _/]", "-", f"-{agent.lower()}-"):
-                    named.setdefault(term, set()).add(agent)
+        found = [agent for agent in agents if f"-{word}-" in re.sub("[ _/]", "-", f"-{agent.lower()}-")]
+        if found and len(word) > 1 and word[0].isalpha() and word not in _NOT_NAMES:
+            named[term] = found
     return named
 
 
-def _boosts_of(db: Db, rows: Collection[int], terms: Sequence[Term]) -> dict[int, float]:
-    authors = {agent for agents in _named_authors(db, terms).values() for agent in agents}
-    patterns = [term.days.pattern for term in terms if term.days]
-    days = re.compile("|".join(patterns))
-    boosts = {}
-    for row, agent, date, length, boost in db.execute(_FACTS, (json.dumps(list(rows)),)):
-        boost *= (min(length + 1, _FULL_LENGTH) / _FULL_LENGTH) ** _BREVITY
-        if agent in authors:
-            boost *= _NAMED_AUTHOR
-        if patterns and days.match(date or ""):
-            boost *= _NAMED_DAY
-        boosts[row] = boost
-    return boosts
-
-
-def _successors_first(db: Db, rows: list[int], allowed: str | None) -> list[int]:
-    """The rows, with each superseded one preceded by its successors, even if those do not match."""
-    superseded = dict(db.execute(_SUPERSEDED))
-    ordered = []
-    for row in rows:
-        later = decisions.successors_of(db, superseded[row]) if row in superseded else []
-        for event in reversed(later):
-            if matching.among_allowed(db, {event.seq}, allowed):
-                ordered.append(event.seq)
-        ordered.append(row)
-    return list(dict.fromkeys(ordered))
-
-
-def _allowed_rows(db: Db, selection: Selection) -> str | None:
-    """The name of a table of the full-text rows that fit; None if all do."""
+def _allowed_rows(db: Db, selection: Selection) -> str:
+    """What a row's number must be to fit, in SQL."""
     if selection == Selection():
-        return None
+        return ANY_ROW
     db.execute("CREATE TEMP TABLE allowed (id INTEGER PRIMARY KEY)")
     if selection.kind in (None, "event"):
         condition, parameters = joined(event_clauses(selection))
         db.execute(f"INSERT INTO allowed SELECT seq FROM events WHERE {condition}", parameters)
-    condition, parameters = joined(_passage_clauses(selection))
+    own = {_IS_ABOUT_FILES: as_json(selection.files), "kind = ?": selection.kind}
+    condition, parameters = joined(shared_clauses(selection) | own)
     db.execute(f"INSERT INTO allowed SELECT id FROM passages WHERE {condition}", parameters)
-    return "allowed"
-
-
-def _passage_clauses(selection: Selection) -> dict[str, str | None]:
-    """A passage's file is its own document, its memory entry's evidence, or one that its turn changed."""
-    about = """EXISTS (SELECT 1 FROM json_each(?) f
-        WHERE f.value = 'AIMemory/' || passages.path OR EXISTS (
-        SELECT 1 FROM memory_evidence e JOIN memories m USING (path, id)
-        WHERE target = f.value AND m.path = passages.path AND m.line = passages.line) OR EXISTS (
-        SELECT 1 FROM session_files c JOIN session_turns t USING (key, turn)
-        WHERE c.path = f.value AND t.line = passages.line
-        AND 'captured/' || key || '.log' = passages.path))"""
-    return shared_clauses(selection) | {about: as_json(selection.files), "kind = ?": selection.kind}
+    return "IN allowed"

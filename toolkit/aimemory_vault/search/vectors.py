@@ -8,40 +8,34 @@ import json
 import sqlite3
 import time
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from aimemory_vault.base import state
 from aimemory_vault.base.database import AMONG, Db, cache_folder, column, transaction
 from aimemory_vault.base.files import OWNER_ONLY, read_private, write_file
-from aimemory_vault.base.problems import Failure, warn
+from aimemory_vault.base.problems import Failure, Problem, warn
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.project import Project
-from aimemory_vault.search.index import SAYS_SOMETHING, pieces_at, searching
+from aimemory_vault.search.index import ANY_ROW, SAYS_SOMETHING, pieces_at, searching
 
 if TYPE_CHECKING:
     from aimemory_vault.search.embedding import Model, Query
 
 CHOICE, VECTORS = "model", "vectors.sqlite"  # in the store's folder for meaning
-INSTALL = "in the folder that you cloned, run `pipx install --force '.[mcp,meaning]'`"
+_INSTALL = "in the folder that you cloned, run `pipx install --force '.[mcp,meaning]'`"
+NO_EXTRA = ("no_meaning", "search by meaning needs the extra `meaning`", _INSTALL)
 
-_BEGIN_ANEW = "run `aimemory sync`, or else turn `aimemory meaning` off and on"
 _SAVED_AT_ONCE = 20
-_COMPARED_AT_ONCE = 500
 _ROUND_SECONDS = 10  # then the cache is read again, for what has come or been erased meanwhile
 
 # The rows that get vectors. Undated ones are documents, which are few and say much.
 _WANTED = f"""SELECT id, key, date FROM text_keys JOIN (
     SELECT seq AS id, date FROM events WHERE {SAYS_SOMETHING}
     UNION ALL SELECT id, coalesce(date, '9999') FROM passages) USING (id)"""
-
-
-class Coverage(NamedTuple):
-    indexed: int
-    records: int  # with equal texts counted once
 
 
 def meaning_folder(vault: Vault) -> Path:
@@ -61,7 +55,7 @@ def load_model(folder: Path) -> "Model":
 
         (model := Model(folder)).vectors(["a trial"])
     except ImportError as error:
-        raise Failure("no_meaning", "search by meaning needs the extra `meaning`", INSTALL) from error
+        raise Failure(*NO_EXTRA) from error
     except Exception as error:  # the libraries' errors have no other base
         message = "the model for search by meaning is missing or damaged"
         raise Failure("bad_model", message, "run `aimemory meaning on`") from error
@@ -79,9 +73,7 @@ def update_vectors(project: Project) -> None:
             model, total, until = load_model(folder), done + len(missing), time.monotonic() + _ROUND_SECONDS
             for start in range(0, len(missing), _SAVED_AT_ONCE):
                 batch = missing[start : start + _SAVED_AT_ONCE]
-                rows = [
-                    (key, model.vectors(piece.text for piece in pieces_at(db, row))) for key, row in batch
-                ]
+                rows = [(key, model.vectors(p.text for p in pieces_at(db, row))) for key, row in batch]
                 with transaction(kept):
                     kept.executemany("REPLACE INTO vectors VALUES (?, ?)", rows)
                 project.progress(done := done + len(batch), total)
@@ -97,14 +89,13 @@ def drop_erased_vectors(project: Project) -> None:
             _drop_unwanted(db, kept)
 
 
-def coverage_of(project: Project) -> Coverage:
+def coverage_of(project: Project) -> tuple[int, int]:
+    """How many records have vectors, and how many there are. Equal texts count once."""
     with searching(project) as db:
         wanted = set(column(db, f"SELECT key FROM ({_WANTED})"))
-    try:
-        with _read_only(project.vault) as kept:
-            return Coverage(len(wanted.intersection(column(kept, "SELECT key FROM vectors"))), len(wanted))
-    except sqlite3.Error:
-        return Coverage(0, len(wanted))
+    with suppress(sqlite3.Error), _read_only(project.vault) as kept:
+        return len(wanted.intersection(column(kept, "SELECT key FROM vectors"))), len(wanted)
+    return 0, len(wanted)
 
 
 def _drop_unwanted(db: Db, kept: Db) -> list[tuple[int, int]]:
@@ -118,9 +109,8 @@ def _drop_unwanted(db: Db, kept: Db) -> list[tuple[int, int]]:
 
 @contextmanager
 def _opened(vault: Vault) -> Iterator[Db]:
-    path = meaning_folder(vault) / VECTORS
     try:
-        with closing(_open(path)) as kept:
+        with closing(_open(meaning_folder(vault) / VECTORS)) as kept:
             yield kept
     except sqlite3.OperationalError as error:
         raise Failure("vectors_failed", f"the vectors cannot be written ({error})", "sync again") from error
@@ -156,11 +146,9 @@ class Closeness:
         self._by_key: dict[int, float] = {}
         with _read_only(vault) as kept:
             cursor = kept.execute("SELECT key, pieces FROM vectors")
-            while batch := dict(cursor.fetchmany(_COMPARED_AT_ONCE)):
+            while batch := dict(cursor.fetchmany(500)):
                 self._by_key.update(zip(batch, query.closest(list(batch.values())), strict=True))
-        sample = sorted(
-            islice(self._by_key.values(), 2000)
-        )  # keys are hashes, so the first are as good as any
+        sample = sorted(islice(self._by_key.values(), 2000))  # keys are hashes, so this is a fair one
         self.usual = sample[len(sample) // 2] if sample else 0.0
 
     def of(self, rows: Collection[int]) -> dict[int, float | None]:
@@ -169,15 +157,13 @@ class Closeness:
         keys = self._db.execute(sql, (json.dumps(list(rows)),))
         return dict.fromkeys(rows, 0.0) | {row: self._by_key.get(key) for row, key in keys}
 
-    def nearest(self, most: int, least: float, allowed: str | None) -> list[int]:
-        """Rows with a cosine of at least so much, from the table of those that are allowed."""
-        among = f"id IN {allowed}" if allowed else "1"
+    def nearest(self, most: int, least: float, allowed: str = ANY_ROW) -> list[int]:
+        """Rows with a cosine of at least so much."""
         keys = {key for key, cosine in self._by_key.items() if cosine >= least}
-        if allowed:
-            keys.intersection_update(column(self._db, f"SELECT key FROM text_keys WHERE {among}"))
-        best = json.dumps(heapq.nlargest(most, keys, key=self._by_key.__getitem__))
-        sql = f"SELECT max(id) FROM text_keys WHERE key {AMONG} AND {among} GROUP BY key"
-        return column(self._db, sql, best)
+        if allowed != ANY_ROW:
+            keys.intersection_update(column(self._db, f"SELECT key FROM text_keys WHERE id {allowed}"))
+        sql = f"SELECT max(id) FROM text_keys WHERE key {AMONG} AND id {allowed} GROUP BY key"
+        return column(self._db, sql, json.dumps(heapq.nlargest(most, keys, key=self._by_key.__getitem__)))
 
     def of_pieces(self, row: int) -> list[float]:
         """A cosine for each of the row's pieces; none if it has no vectors."""
@@ -197,6 +183,7 @@ def closeness_to(db: Db, vault: Vault, query: str) -> Closeness | None:
     except Failure as failure:
         problem = failure.problem
     except (sqlite3.Error, ValueError):
-        problem = Failure("no_vectors", "the vectors cannot be read", _BEGIN_ANEW).problem
+        hint = "run `aimemory sync`, or else turn `aimemory meaning` off and on"
+        problem = Problem("no_vectors", "the vectors cannot be read", hint)
     warn(problem._replace(message=f"searched by words alone: {problem.message}"))
     return None
