@@ -186,3 +186,13 @@ def test_a_handoff_in_another_checkout_says_how_to_read_it(tmp_path, monkeypatch
     assert "Menus" in show_handoff(vault, file).text
     remove(vault, side)
     assert f"`aimemory handoff show {file}`" in brief(vault)
+
+
+def test_a_stuck_task_is_told_in_one_place(vault):
+    brief(vault)
+    start(vault, "bob", task="Mend the oven")
+    log_event(vault, "bob", "FILES_MODIFIED", "oven.py")
+    end(vault, "bob", "blocked", "No spare part.")
+    for text in (brief(vault), brief(vault), brief(vault, "dee")):
+        assert [text.count(words) for words in ("Mend the oven", "No spare part")] == [1, 1]
+        assert "FILES_MODIFIED" not in text

@@ -5,10 +5,10 @@ The moment and the open windows are given, since notes may know neither. The sha
 
 import os
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import field, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import field
 from functools import cache, partial
-from typing import NamedTuple
+from itertools import islice
 
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.database import Db
@@ -24,18 +24,16 @@ from aimemory_vault.log import tables as events
 from aimemory_vault.log.agents import USER
 from aimemory_vault.log.bodies import read_commits, read_outcome
 from aimemory_vault.log.format import Event
-from aimemory_vault.log.tables import event_path, roster_of
 from aimemory_vault.memory import decisions
 from aimemory_vault.memory import tables as memories
-from aimemory_vault.memory.decisions import Decision, decision_path
+from aimemory_vault.memory.decisions import Decision
 from aimemory_vault.memory.format import Entry
-from aimemory_vault.memory.tables import memory_path
 from aimemory_vault.sessions import tables as sessions
 from aimemory_vault.sessions.model import ANSWERED
 from aimemory_vault.sessions.tables import Session
 from aimemory_vault.sessions.taken_over import is_finished
 from aimemory_vault.tasks import tables as tasks
-from aimemory_vault.tasks.tables import Task, task_path
+from aimemory_vault.tasks.tables import Task
 
 QUIET_DAYS = 7  # after so long with no event, open work counts as stuck, and a cut-off session is forgotten
 TITLE_CHARS = 120
@@ -88,12 +86,6 @@ class DeskSection:
     more: dict[str, int]  # the others, by kind
 
 
-class _Group(NamedTuple):
-    kind: str
-    total: int
-    items: list[Item]  # the first few
-
-
 @dataclass
 class Desk:
     needs_you: DeskSection
@@ -129,27 +121,18 @@ def read_desk(
     asked, stale, between = _waiting(db, most)
     blocked, half_done = _unfinished(db, stuck_ends, most)
     proposals = [_proposal_item(entry) for entry in memories.entries(db) if entry.source == PROPOSED]
-    stopped = _stopped_sessions(db, quiet_before, windows)
-    stopped_keys = {item.id for item in stopped}
-    under_way = [item for item in _under_way(db, quiet_before, windows) if item.session not in stopped_keys]
+    stopped = {item.id: item for item in _stopped_sessions(db, quiet_before, windows)}
+    under_way = [item for item in _under_way(db, quiet_before, windows) if item.session not in stopped]
     working = [item for item in under_way if item.state in ("open", "working", "idle")]
-    cut_off = [
-        item for item in under_way if item.state in ("interrupted", "quiet") and not _is_taken_over(db, item)
-    ]
-    stuck = _section(most, *_one_by_one(cut_off), half_done, stale, since=since or "")
+    cut_off = [i for i in under_way if i.state in ("interrupted", "quiet") and not _is_taken_over(db, i)]
+    stuck = _section(most, _whole(cut_off), half_done, stale, since=since or "")
     # Neither what is stuck nor a turn that ends in an open question is done.
     not_done = {item.id for item in (*blocked.items, *stuck.items) if item.kind == "task"}
-    asking = [
-        turn for item in stopped if item.state == "question" and (turn := sessions.last_turn(db, item.id))
-    ]
-    not_done.update(turn.task or _turn_id(turn.key, turn.turn) for turn in asking)
-    return Desk(
-        needs_you=_section(most, *_one_by_one(stopped), asked, blocked, *_one_by_one(proposals)),
-        working_now=_section(most, *_one_by_one(working)),
-        stuck=stuck,
-        between_agents=_section(most, between),
-        done=_done_days(db, most, since, not_done),
-    )
+    asking = (sessions.last_turn(db, key) for key, item in stopped.items() if item.state == "question")
+    not_done.update(turn.task or f"{turn.key} {turn.turn}" for turn in asking if turn)
+    needs_you = _section(most, _whole(list(stopped.values())), asked, blocked, _whole(proposals))
+    done = _done_days(db, most, since, not_done)
+    return Desk(needs_you, _section(most, _whole(working)), stuck, _section(most, between), done)
 
 
 def ended_task_item(end: Event, task: Task | None) -> Item:
@@ -162,7 +145,7 @@ def ended_task_item(end: Event, task: Task | None) -> Item:
         agent=task.agent if task else end.agent,
         state=end.outcome or "ended",
         at=end.stamp or None,
-        note=task_path(task) if task else event_path(end),
+        note=tasks.task_path(task) if task else events.event_path(end),
         detail=words if task else "",
         branch=end.branch,
         commits=read_commits(end.body),
@@ -170,65 +153,50 @@ def ended_task_item(end: Event, task: Task | None) -> Item:
 
 
 def decision_item(decision: Decision) -> Item:
-    return Item(
-        kind="decision",
-        id=decision.id,
-        title=shorten(decision.text, DETAIL_CHARS),
-        agent=decision.agent,
-        state=decision.status,
-        at=decision.stamp or None,
-        note=decision_path(decision),
-    )
+    title, note = shorten(decision.text, DETAIL_CHARS), decisions.decision_path(decision)
+    return Item("decision", decision.id, title, decision.agent, decision.status, decision.stamp or None, note)
 
 
-def _section(most: int, *groups: _Group, since: str = "") -> DeskSection:
-    items = [item for group in groups for item in group.items if (item.at or "") >= since][:most]
-    counts: Counter[str] = Counter()
-    for group in groups:
-        counts[group.kind] += group.total
-    return DeskSection(counts.total(), items, dict(counts - Counter(item.kind for item in items)))
+def _section(most: int, *parts: DeskSection, since: str = "") -> DeskSection:
+    """The parts as one."""
+    items = [item for part in parts for item in part.items]
+    counts = sum((Counter(part.more) for part in parts), Counter(item.kind for item in items))
+    shown = [item for item in items if (item.at or "") >= since][:most]
+    return DeskSection(counts.total(), shown, dict(counts - Counter(item.kind for item in shown)))
 
 
-def _one_by_one(items: Sequence[Item]) -> list[_Group]:
-    return [_Group(item.kind, 1, [item]) for item in items]
+def _whole(items: list[Item]) -> DeskSection:
+    return DeskSection(len(items), items, {})
 
 
-def _waiting(db: Db, most: int) -> list[_Group]:
+def _waiting(db: Db, most: int) -> Iterator[DeskSection]:
     """The handoffs that wait for the user, the stale ones among the rest, and all others."""
-    roster = roster_of(db)
+    roster = events.roster_of(db)
     own = [name for name in handoffs.waiting_addresses(db) if roster.group(name) == roster.group(USER)]
-    return [
-        _Group("handoff", len(keys), list(map(_handoff_item, handoffs.by_keys(db, keys[:most]))))
-        for keys in handoffs.waiting_keys(db, own)
-    ]
+    for keys in handoffs.waiting_keys(db, own):
+        items = list(map(_handoff_item, handoffs.by_keys(db, keys[:most])))
+        yield DeskSection(len(keys), items, {"handoff": len(keys[most:])})
 
 
-def _unfinished(db: Db, stuck_ends: list[str], most: int) -> list[_Group]:
+def _unfinished(db: Db, stuck_ends: list[str], most: int) -> Iterator[DeskSection]:
     """The blocked work, and the partial."""
-    return [
-        _Group("task", len(ends), [ended_task_item(*work) for work in tasks.work_of(db, ends[:most])])
-        for ends in tasks.blocked_and_partial(db, stuck_ends)
-    ]
+    for ends in tasks.blocked_and_partial(db, stuck_ends):
+        items = [ended_task_item(*work) for work in tasks.work_of(db, ends[:most])]
+        yield DeskSection(len(ends), items, {"task": len(ends[most:])})
 
 
-def _stopped_sessions(db: Db, quiet_before: str, windows: Mapping[str, Item] | None) -> list[Item]:
+def _stopped_sessions(db: Db, quiet_before: str, windows: Mapping[str, Item] | None) -> Iterator[Item]:
     """Those that wait at a dialog or a question. A question outlasts its window until the end is recorded."""
-    found = []
     for session in sessions.waiting(db):
         is_open = session.last_at >= quiet_before if windows is None else session.key in windows
         is_question = session.state != "working"
         is_waiting = is_open or (is_question and session.last_at >= quiet_before)
         if is_waiting and (turn := sessions.last_turn(db, session.key)):
-            folder = os.path.basename(session.worktree or "")
-            item = replace(
-                _session_item(session),
-                title=turn.request,
-                state="question" if is_question else "permission",
-                detail=shorten(session.waits_for or "", DETAIL_CHARS),
-                window=f"the {session.harness} window in {folder}" if is_open else None,
-            )
-            found.append(item)
-    return found
+            item, folder = _session_item(session, turn.request), os.path.basename(session.worktree or "")
+            item.state = "question" if is_question else "permission"
+            item.detail = shorten(session.waits_for or "", DETAIL_CHARS)
+            item.window = f"the {session.harness} window in {folder}" if is_open else None
+            yield item
 
 
 def _is_taken_over(db: Db, item: Item) -> bool:
@@ -239,10 +207,7 @@ def _is_taken_over(db: Db, item: Item) -> bool:
 def _under_way(db: Db, quiet_before: str, windows: Mapping[str, Item] | None) -> list[Item]:
     """Open tasks, and the sessions that no task speaks for. The latest to be active comes first."""
     runs = _sessions(db, quiet_before, windows)
-    found = [_open_task_item(db, task) for task in tasks.open_tasks(db)]
-    for item in found:
-        item.session = item.session or next((turn.key for turn in sessions.turns_of_task(db, item.id)), None)
-        item.state = _state_of_task(db, item, runs, quiet_before)
+    found = [_open_task_item(db, task, runs, quiet_before) for task in tasks.open_tasks(db)]
     spoken_for = {item.session for item in found}
     found += [item for key, item in runs.items() if key not in spoken_for]
     return sorted(found, key=lambda item: (item.state != "idle", item.at or ""), reverse=True)
@@ -253,7 +218,8 @@ def _sessions(db: Db, quiet_before: str, windows: Mapping[str, Item] | None) -> 
     found = dict(windows or {})
     recorded = [session for key in found if (session := sessions.by_key(db, key))]
     for session in (*sessions.unfinished_since(db, quiet_before), *recorded):
-        item, turn = _session_item(session), sessions.last_turn(db, session.key)
+        turn = sessions.last_turn(db, session.key)
+        item = _session_item(session, turn.request if turn else "")
         if item.state == "working" and windows is not None and item.id not in windows:
             item.state = "interrupted"  # its window is gone, and no hook has found that yet
         elif item.state == "ended":
@@ -262,42 +228,29 @@ def _sessions(db: Db, quiet_before: str, windows: Mapping[str, Item] | None) -> 
         if item.state == "interrupted" and task and task.end_seq:
             found.pop(item.id, None)  # the log has that turn as a task that has ended
         else:
-            found[item.id] = replace(item, title=turn.request if turn else "")
+            found[item.id] = item
     return found
-
-
-def _state_of_task(db: Db, task: Item, runs: Mapping[str, Item], quiet_before: str) -> str:
-    if run := runs.get(task.session or ""):
-        return "interrupted" if run.state == "interrupted" else "open"
-    if task.session and (session := sessions.by_key(db, task.session)) and session.ended_at:
-        return "interrupted"
-    return "quiet" if task.at and task.at < quiet_before else "open"
 
 
 def _done_days(db: Db, most: int, since: str | None, not_done: Collection[str]) -> list[DoneDay]:
     """Newest first."""
     most = most if since else min(most, _MOST_IN_A_DAY)
     found: list[DoneDay] = []
-    date: str | None = "9999-99-99"
+    date = "9999-99-99"
     for _ in range(_MOST_DAYS):
-        date = days.last_with_results(db, date) if date else None
+        date = days.last_with_results(db, date) or ""
         if not date or (date < since if since else len(found) == _LATEST_DAYS):
             break
         if items := _done_on(db, date, most + 1, not_done):
-            day = DoneDay(
-                date=date,
-                event_count=days.event_count(db, date),
-                note=day_path(date),
-                items=items[:most],
-                more=len(items) > most,
-            )
-            found.append(day)
+            count = days.event_count(db, date)
+            found.append(DoneDay(date, count, day_path(date), items[:most], more=len(items) > most))
     return found
 
 
 def _done_on(db: Db, date: str, most: int, not_done: Collection[str]) -> list[Item]:
     endings = days.endings(db, date, 3 * most + len(not_done))  # several closes may be one handoff's
-    ended = _ended_tasks(db, [end for end in endings if end.outcome], most, not_done)
+    ends = [end for end in endings if end.outcome and (end.task or end.id) not in not_done]
+    ended = [_done_task_item(db, end) for end in ends[:most]]
     told = {item.id for item in ended}
     for item in ended:
         made = decisions.of_task(db, item.id)
@@ -310,19 +263,16 @@ def _done_on(db: Db, date: str, most: int, not_done: Collection[str]) -> list[It
         if not {decision.id, getattr(decision.record, "task", None)} & told
     ]
     closed = _closed_handoffs(db, [close for close in endings if not close.outcome and not close.task], most)
-    found = [*ended, *closed, *_answered_turns(db, date, most, not_done), *loose]
+    found = [*ended, *closed, *islice(_answered_turns(db, date, not_done), most), *loose]
     return sorted(found, key=lambda item: item.at or "", reverse=True)[:most]
 
 
-def _ended_tasks(db: Db, ends: Sequence[Event], most: int, not_done: Collection[str]) -> list[Item]:
-    ends = [end for end in ends if (end.task or end.id) not in not_done][:most]
-    items = []
-    for end in ends:
-        items.append(item := ended_task_item(end, task := tasks.by_id(db, end.task)))
-        item.commits = item.commits or sessions.commits_of_task(db, item.id)  # a hook logs before the commit
-        item.verdict = review.review if (review := handoffs.review_of_task(db, item.id)) else None
-        item.tests_failed = bool(task and _has_failing_tests(db, task))
-    return items
+def _done_task_item(db: Db, end: Event) -> Item:
+    item = ended_task_item(end, task := tasks.by_id(db, end.task))
+    item.commits = item.commits or sessions.commits_of_task(db, item.id)  # a hook logs before the commit
+    item.verdict = review.review if (review := handoffs.review_of_task(db, item.id)) else None
+    item.tests_failed = bool(task and _has_failing_tests(db, task))
+    return item
 
 
 def _closed_handoffs(db: Db, closes: Sequence[Event], most: int) -> list[Item]:
@@ -330,40 +280,25 @@ def _closed_handoffs(db: Db, closes: Sequence[Event], most: int) -> list[Item]:
     found: dict[str, Item] = {}
     for close in closes:
         for handoff in handoffs.of_event(db, close.id) if len(found) < most else ():
-            if handoff.status == "closed":
-                item = replace(
-                    _handoff_item(handoff), at=close.stamp, detail=_OF_FILES.sub("", close.summary)
-                )
-                found.setdefault(handoff.key, item)
+            if handoff.status == "closed" and handoff.key not in found:
+                item = found[handoff.key] = _handoff_item(handoff)
+                item.at, item.detail = close.stamp, _OF_FILES.sub("", close.summary)
     return list(found.values())
 
 
-def _answered_turns(db: Db, date: str, most: int, not_done: Collection[str]) -> list[Item]:
-    """The latest requests of that day that the log does not hold as tasks, each with its own answer."""
-    found: list[Item] = []
+def _answered_turns(db: Db, date: str, not_done: Collection[str]) -> Iterator[Item]:
+    """That day's requests that the log does not hold as tasks, newest first, each with its own answer."""
     story_of = cache(partial(sessions.story_of, db))
     for listed in reversed(sessions.turns_on(db, date)):
-        if len(found) == most:
-            break
-        if listed.task or _turn_id(listed.key, listed.turn) in not_done:
+        if listed.task or f"{listed.key} {listed.turn}" in not_done:
             continue
         session, story = sessions.by_key(db, listed.key), story_of(listed.key)
         if session and story and (turn := story.turns[listed.turn - 1]).outcome == ANSWERED:
-            item = replace(
-                _session_item(session),
-                title=listed.request,
-                state="answered",
-                at=turn.began_at[:16],
-                detail=shorten(turn.answer, DETAIL_CHARS),
-                commits=list(turn.commits),
-                tests_failed=story.has_failing_tests([turn]),
-            )
-            found.append(item)
-    return found
-
-
-def _turn_id(key: str, number: int) -> str:
-    return f"{key} {number}"
+            item = _session_item(session, listed.request)
+            item.state, item.at = "answered", turn.began_at[:16]
+            item.detail = shorten(turn.answer, DETAIL_CHARS)
+            item.commits, item.tests_failed = list(turn.commits), story.has_failing_tests([turn])
+            yield item
 
 
 def _has_failing_tests(db: Db, task: Task) -> bool:
@@ -393,45 +328,30 @@ def _handoff_item(handoff: Handoff) -> Item:
     )
 
 
-def _open_task_item(db: Db, task: Task) -> Item:
+def _open_task_item(db: Db, task: Task, runs: Mapping[str, Item], quiet_before: str) -> Item:
     """`at` is the time of its last event."""
-    return Item(
-        kind="task",
-        id=task.id,
-        title=shorten(task.title, TITLE_CHARS),
-        agent=task.agent,
-        state="open",
-        at=tasks.last_activity(db, task) or None,
-        note=task_path(task),
-        branch=events.by_seq(db, task.seq).branch,
-        session=tasks.session_of(db, task),
-    )
+    at = tasks.last_activity(db, task) or None
+    key = tasks.session_of(db, task) or next((turn.key for turn in sessions.turns_of_task(db, task.id)), None)
+    if key and key in runs:
+        state = "interrupted" if runs[key].state == "interrupted" else "open"
+    elif key and (session := sessions.by_key(db, key)) and session.ended_at:
+        state = "interrupted"
+    else:
+        state = "quiet" if at and at < quiet_before else "open"
+    title, note, start = shorten(task.title, TITLE_CHARS), tasks.task_path(task), events.by_seq(db, task.seq)
+    return Item("task", task.id, title, task.agent, state, at, note, branch=start.branch, session=key)
 
 
-def _session_item(session: Session) -> Item:
-    return Item(
-        kind="session",
-        id=session.key,
-        title=session.title,
-        agent=session.agent,
-        state=session.state,
-        at=session.last_at[:16],
-        note=session_path(session.key, session.started_at),
-        branch=session.branch,
-        session=session.key,
-    )
+def _session_item(session: Session, title: str) -> Item:
+    key, at, note = session.key, session.last_at[:16], session_path(session.key, session.started_at)
+    item = Item("session", key, title, session.agent, session.state, at, note)
+    item.branch, item.session = session.branch, key
+    return item
 
 
 def _proposal_item(entry: Entry) -> Item:
-    return Item(
-        kind="memory",
-        id=entry.id,
-        title=shorten(entry.title, TITLE_CHARS),
-        agent=entry.agent,
-        state="proposed",
-        at=entry.date,
-        note=memory_path(entry),
-    )
+    title = shorten(entry.title, TITLE_CHARS)
+    return Item("memory", entry.id, title, entry.agent, "proposed", entry.date, memories.memory_path(entry))
 
 
 def _decision_words(decision: Decision) -> str:

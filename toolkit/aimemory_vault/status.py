@@ -9,14 +9,13 @@ from aimemory_vault.base.inert import counted, shorten
 from aimemory_vault.base.problems import Problem
 from aimemory_vault.base.sources import MEMORY, PROPOSED
 from aimemory_vault.base.vault import Vault
-from aimemory_vault.desk import DETAIL_CHARS, Desk, Item, read_desk
+from aimemory_vault.desk import DETAIL_CHARS, Desk, DeskSection, Item, read_desk
 from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.handoffs.jobs import Board, read_board
 from aimemory_vault.handoffs.reading import HandoffView, handoff_view
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.agents import Agent
 from aimemory_vault.log.listing import EventView, event_view
-from aimemory_vault.log.tables import all_agents
 from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.reading import facts_without_evidence
 from aimemory_vault.news.hearing import Delivery, users_deliveries
@@ -24,23 +23,16 @@ from aimemory_vault.pages.changes import out_of_date
 from aimemory_vault.pages.tables import all_pages
 from aimemory_vault.personal.reading import PERSONAL, read_personal
 from aimemory_vault.project import Project
+from aimemory_vault.sessions.caller import open_windows
 from aimemory_vault.sessions.claims import Claims
-from aimemory_vault.sessions.live import LiveSession, live_sessions
+from aimemory_vault.sessions.live import LiveSession
 from aimemory_vault.sessions.taken_over import still_stuck
 from aimemory_vault.tasks import tables as tasks
-from aimemory_vault.tasks.tables import (
-    Collision,
-    StuckView,
-    TaskView,
-    stuck_view,
-    task_view,
-    work_of,
-)
+from aimemory_vault.tasks.tables import Collision, StuckView, TaskView
 from aimemory_vault.watcher.lock import WatcherState, watcher_state
 from aimemory_vault.why import CommitView, commit_view, unaccounted_commits
 
 _MOST = 50  # of each list; the counts are whole
-_LATEST = 5
 
 
 @dataclass
@@ -75,31 +67,31 @@ def vault_status(project: Project, since: str | None = None, most_on_desk: int =
     vault = project.vault
     first_day = read_day(since) if since is not None else None
     with project.reading() as db:
-        unfinished = still_stuck(db)
-        open_tasks = tasks.open_tasks(db)
-        latest = events.latest_work(db, _LATEST)
+        unfinished, open_tasks = still_stuck(db), tasks.open_tasks(db)
+        desk = desk_now(db, project, unfinished, most_on_desk, first_day)
+        _add(desk.needs_you, _knowledge_items(db, vault))
         return Status(
             vault=vault.root,
             event_count=events.total(db),
-            agents=all_agents(db),
+            agents=events.all_agents(db),
             handoff_counts=handoffs.status_counts(db),
             handoff_summary=handoffs.tally(db),
             handoffs_without_file=handoffs.without_file(db),
             waiting_count=handoffs.waiting_count(db),
             waiting=list(map(handoff_view, handoffs.waiting(db, _MOST))),
             open_task_count=len(open_tasks),
-            open_tasks=[task_view(db, task) for task in open_tasks[:_MOST]],
+            open_tasks=[tasks.task_view(db, task) for task in open_tasks[:_MOST]],
             stuck_count=len(unfinished),
-            stuck=[stuck_view(db, work) for work in work_of(db, unfinished[:most_on_desk])],
+            stuck=[tasks.stuck_view(db, work) for work in tasks.work_of(db, unfinished[:most_on_desk])],
             collisions=tasks.collisions(db)[:_MOST],
-            latest=[event_view(db, event) for event in latest],
+            latest=[event_view(db, event) for event in events.latest_work(db, 5)],
             watcher=watcher_state(vault),
             problems=problems(db),
             memory_count=memories.count(db, MEMORY),
             proposal_count=memories.count(db, PROPOSED),
             dream_due=memories.is_dream_due(db),
             since=first_day,
-            desk=_with_knowledge(db, vault, desk_now(db, project, unfinished, most_on_desk, first_day)),
+            desk=desk,
             board=read_board(db, most_on_desk, Claims(db, project.caller).holder),
             deliveries=users_deliveries(db, vault),
             unaccounted_commits=[commit_view(commit) for commit in unaccounted_commits(db, vault)],
@@ -108,26 +100,22 @@ def vault_status(project: Project, since: str | None = None, most_on_desk: int =
 
 def desk_now(db: Db, project: Project, stuck_ends: list[str], most: int, since: str | None) -> Desk:
     """All that can be told without asking git."""
-    lives = live_sessions(str(project.vault.store))
-    windows = {live.key: _window_item(live) for live in lives if _is_open(live)}
+    windows = {live.key: _window_item(live) for live, _ in open_windows(str(project.vault.store))}
     desk = read_desk(db, stuck_ends, today(), most, windows, since)
     for item in desk.needs_you.items:
         if item.kind == "memory":  # agents read this too, and are given no proposal before it is approved
             item.title, item.note = "", None
-    for entry in read_personal(db, project).proposals():  # not in `read_desk`, since no note may hold them
-        desk.needs_you.items.append(Item("memory", entry.id, "", entry.agent, PERSONAL, entry.date, None))
-        desk.needs_you.count += 1
+    personal = read_personal(db, project).proposals()  # not in `read_desk`, since no note may hold them
+    _add(desk.needs_you, [Item("memory", e.id, "", e.agent, PERSONAL, e.date, None) for e in personal])
     return desk
 
 
-def _with_knowledge(db: Db, vault: Vault, desk: Desk) -> Desk:
-    if doubts := _knowledge_item(db, vault):
-        desk.needs_you.items.append(doubts)
-        desk.needs_you.count += 1
-    return desk
+def _add(section: DeskSection, items: list[Item]) -> None:
+    section.items += items
+    section.count += len(items)
 
 
-def _knowledge_item(db: Db, vault: Vault) -> Item | None:
+def _knowledge_items(db: Db, vault: Vault) -> list[Item]:
     """One for all that is out of date. It depends on the project's code, so no note has it."""
     pages = all_pages(db)
     stale = [pages[path].file(vault.root.name) for path in sorted(out_of_date(db, vault, pages))]
@@ -135,29 +123,13 @@ def _knowledge_item(db: Db, vault: Vault) -> Item | None:
     counts = [f"{counted(len(stale), 'page')} out of date"] * bool(stale)
     counts += [f"{counted(len(facts), 'fact')} whose evidence is gone"] * bool(facts)
     title, names = " and ".join(counts), shorten(", ".join([*stale, *facts]), DETAIL_CHARS)
-    return (
-        Item("knowledge", "aimemory memory verify", title, None, "open", None, None, names)
-        if counts
-        else None
-    )
-
-
-def _is_open(live: LiveSession) -> bool:
-    from aimemory_vault.base.processes import is_running  # only an open window pays for it
-
-    return is_running(live.process) is not False
+    item = Item("knowledge", "aimemory memory verify", title, None, "open", at=None, note=None, detail=names)
+    return [item] if counts else []
 
 
 def _window_item(live: LiveSession) -> Item:
     """All that is known of a session that is not captured."""
-    return Item(
-        kind="session",
-        id=live.key,
-        title=live.request,
-        agent=live.agent or live.harness,
-        state="working" if live.is_working else "open",  # with capture off, nothing tells that it is idle
-        at=None,
-        note=None,
-        branch=live.branch or None,
-        session=live.key,
-    )
+    state = "working" if live.is_working else "open"  # with capture off, nothing tells that it is idle
+    item = Item("session", live.key, live.request, live.agent or live.harness, state, at=None, note=None)
+    item.branch, item.session = live.branch or None, live.key
+    return item

@@ -29,8 +29,7 @@ def on(
     Example: aimemory meaning on --yes
     """
     with vectors_progress() as project.progress:
-        state = turn_on(project, model and model.expanduser(), consent(yes))
-    return Reply(state, _lines(state))
+        return _reply(turn_on(project, model and model.expanduser(), consent(yes)))
 
 
 @command(group, "status")
@@ -39,8 +38,7 @@ def status(project: Project) -> Reply:
 
     Example: aimemory meaning status
     """
-    state = meaning_state(project)
-    return Reply(state, _lines(state))
+    return _reply(meaning_state(project))
 
 
 @command(group, "off")
@@ -49,15 +47,14 @@ def off(project: Project) -> Reply:
 
     Example: aimemory meaning off
     """
-    state = turn_off(project)
-    kept = [f"The model stays in {state.model}; delete it if no other vault uses it."] if state.model else []
-    return Reply(state, _lines(state) + kept)
+    return _reply(turn_off(project))
 
 
-def _lines(state: MeaningState) -> list[str]:
+def _reply(state: MeaningState) -> Reply:
     if not state.on:
-        return ["Search by meaning is off."]
+        kept = f"The model stays in {state.model}; delete it if no other vault uses it."
+        return Reply(state, ["Search by meaning is off.", *[kept] * bool(state.model)])
     lines = [f"Search by meaning is on: {state.indexed:,} of {counted(state.records, 'record')} indexed."]
     if state.indexed < state.records:
         lines.append("The rest are found by their words until the watcher or `aimemory sync` indexes them.")
-    return [*lines, f"The model is in {state.model}."]
+    return Reply(state, [*lines, f"The model is in {state.model}."])

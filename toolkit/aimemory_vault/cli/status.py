@@ -101,14 +101,12 @@ def _board_lines(board: Board) -> list[str]:
         if jobs := [job for job in board.jobs if job.state == state][:_SHOWN]:
             lines.append(f"  {heading}: {board.counts[state]:,}")
             lines += (f"    {dotted(f'{job.topic}: {shorten(job.title, 60)}', job.facts)}" for job in jobs)
-            lines += (
-                f"  {line}" for line in _more_line(board.counts[state] - len(jobs), "aimemory handoff list")
-            )
+            lines += _more_line(board.counts[state] - len(jobs), "aimemory handoff list", indent="    ")
     return ["", Heading("Jobs"), *lines] if lines else []
 
 
-def _more_line(count: int, where: str) -> list[str]:
-    return [f"  … and {count:,} more: see `{where}`"] if count > 0 else []
+def _more_line(count: int, where: str, indent: str = "  ") -> list[str]:
+    return [f"{indent}… and {count:,} more: see `{where}`"] if count > 0 else []
 
 
 def section_lines(part: DeskSection, everything: str) -> list[str]:
@@ -130,18 +128,13 @@ def _item_lines(items: Sequence[Item], is_done: bool = False) -> Iterator[str]:
         branch = item.branch and f"on {item.branch}"
         if is_done:
             commits = ", ".join(commit[:7] for commit in item.commits[:5])
-            facts = dotted(
-                (item.at or "")[11:16], title, route(item), branch, commits and f"committed {commits}"
-            )
-            yield f"    {facts}"
+            committed = commits and f"committed {commits}"
+            yield f"    {dotted((item.at or '')[11:16], title, route(item), branch, committed)}"
         else:
             yield f"  {dotted(title, route(item), branch)}"
-            place = f"Go to {item.window}" if item.window else item.id
-            yield f"      {dotted(place, spoken(item.at) if item.at else None, _due(item))}"
+            place, due = f"Go to {item.window}" if item.window else item.id, item.reply_by
+            due = due and f"{'overdue since' if due < today() else 'reply by'} {due}"
+            yield f"      {dotted(place, spoken(item.at) if item.at else None, due)}"
         if item.detail:
             yield f"      {shorten(item.detail, _TEXT_CHARS)}"
         yield from (f"      Decided: {shorten(text, _TEXT_CHARS)}" for text in item.decisions)
-
-
-def _due(item: Item) -> str | None:
-    return item.reply_by and f"{'overdue since' if item.reply_by < today() else 'reply by'} {item.reply_by}"

@@ -1,4 +1,4 @@
-"""What a brief says of the project itself: its decisions, its overview, its memory and its checkout."""
+"""What a brief says of the project itself: its decisions, overview, memory and checkout, and its user."""
 
 import json
 import re
@@ -12,7 +12,6 @@ from aimemory_vault.base.git import git_folder
 from aimemory_vault.base.inert import counted, shorten
 from aimemory_vault.base.limits import KB
 from aimemory_vault.base.paths import shown_name
-from aimemory_vault.base.patterns import regex
 from aimemory_vault.base.secrets import mask
 from aimemory_vault.base.sources import MEMORY, MEMORY_FILES
 from aimemory_vault.base.vault import PROJECT_OVERVIEW, Vault
@@ -24,21 +23,23 @@ from aimemory_vault.memory import decisions
 from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.format import Entry
 from aimemory_vault.memory.reading import free_text, read_memory
-from aimemory_vault.news.notices import MOST, Notice, Section
+from aimemory_vault.news.notices import MOST, Notice, Section, clipped, fit
 from aimemory_vault.pages.changes import out_of_date
 from aimemory_vault.pages.format import Page
 from aimemory_vault.pages.overview import open_sections
 from aimemory_vault.pages.tables import all_pages
+from aimemory_vault.personal.reading import read_personal
+from aimemory_vault.project import Project
 from aimemory_vault.tasks.attribution import uncommitted
 from aimemory_vault.tasks.changes import GitFailed, branch, commit_at
 
-_MOST_DECISIONS = 6
-_MOST_DOCUMENTS = 8
-_MOST_OVERVIEW_PARTS = 8
 _MOST_READ = 200  # decisions or facts; no budget has room for more
 _OWN_OVERVIEWS = (PROJECT_OVERVIEW, f"docs/{PROJECT_OVERVIEW}", "OVERVIEW.md", "README.md")
-_BOOKKEEPING = ("where to look", "last rebuild")
-_DONE = regex(r"\s*[-*] \[[xX]\]")
+_USER_BYTES = 1000
+# Those that the log named last come first. Handoffs and their replies are left out.
+_LATEST_DOCUMENTS = """SELECT data FROM documents d
+    WHERE kind = 'document' AND path NOT IN (SELECT path FROM handoff_files)
+    ORDER BY (SELECT max(seq) FROM event_links l WHERE l.name IN (d.key, d.name)) DESC, path LIMIT 200"""
 
 
 class DecisionNotice(Notice):
@@ -60,16 +61,26 @@ def decisions_section(db: Db) -> Section:
         text = f"{spoken(decision.stamp)} {signed}: {words}"
         if isinstance(record, Handoff):
             text += f" ({record.file})"
-        elif isinstance(record, Event):
-            text += "".join(
-                f" (superseded: {shorten(old, 60)})" for old in decisions.replaced_by(db, record)[:1]
-            )
+        elif isinstance(record, Event) and (replaced := decisions.replaced_by(db, record)):
+            text += f" (superseded: {shorten(replaced[0], 60)})"
         notice = notices.setdefault(words.casefold().rstrip("."), DecisionNotice(text))
         notice.words = words.rstrip(".")
         if isinstance(record, Event) and record.type in ("NOTE", "DECISION"):  # any other has more to tell
             notice.events = [*notice.events, record.id]
-    listed = list(notices.values())
-    return Section("Decisions, newest first", listed, "aimemory decisions", _MOST_DECISIONS, fills=True)
+    return Section("Decisions, newest first", [*notices.values()], "aimemory decisions", most=6, fills=True)
+
+
+def user_section(db: Db, project: Project, private: Set[str]) -> Section:
+    personal, notices = read_personal(db, project, private=private), []
+    for entry in personal.holding():
+        doubt = " [an agent's note, not yet approved]" * (entry.status == "proposed")
+        doubt += " [CONTRADICTED]" * bool(entry.contradicts)
+        title = f"{shorten(entry.title, 80)}{doubt}: " if entry.title else ""
+        notices.append(Notice(clipped(title + shorten(entry.content, 300), _USER_BYTES // 2)))
+    notices += [Notice(f"Could not be read: {p}") for p in personal.problems if p.code != "bad_memory"]
+    heading, more = "About the user: their standing preferences", "aimemory memory list"
+    shown = fit("", [Section(heading, notices, more)], _USER_BYTES)[1]
+    return Section(heading, notices, more, most=len(shown), is_whole=True)
 
 
 def pages_section(db: Db, vault: Vault) -> Section:
@@ -78,32 +89,31 @@ def pages_section(db: Db, vault: Vault) -> Section:
     stale = out_of_date(db, vault, pages)
     listed = [page for page in pages.values() if page.is_described and not page.is_history]
     listed.sort(key=lambda page: (page.path in stale, page.date), reverse=True)
-    notices = []
+    lines = []
     for page in listed:
         flags = [f"OUT OF DATE: {shorten(stale[page.path].remark, 160)}"] if page.path in stale else []
         flags += [page.status.upper()] * (not page.is_in_force)
         label = page.file(vault.root.name) + "".join(f" [{flag}]" for flag in flags)
-        notices.append(Notice(f"{label}: {shorten(page.summary or page.title, 160)}"))
-    return Section("Pages", notices, "aimemory search", _MOST_DOCUMENTS, fills=True)
+        lines.append(f"{label}: {shorten(page.summary or page.title, 160)}")
+    return Section("Pages", lines, "aimemory search", most=8, fills=True)
 
 
 def standing_notes_section(db: Db) -> Section:
     """A line of each file comes before a second of any. A scratchpad's latest words are at its end."""
     found = {path: _passages(db, path) for path in STANDING_NOTES}
     found["scratchpad.md"].reverse()
-    notices = [
-        Notice(f"{path}: {texts[at]}") for at in range(3) for path, texts in found.items() if texts[at:]
-    ]
-    unlisted = sum(map(len, found.values())) - len(notices)
-    return Section("Standing notes", notices, "in those files", unlisted=unlisted)
+    lines = [f"{path}: {texts[at]}" for at in range(3) for path, texts in found.items() if texts[at:]]
+    unlisted = sum(map(len, found.values())) - len(lines)
+    return Section("Standing notes", lines, "in those files", unlisted=unlisted)
 
 
 def project_section(db: Db, vault: Vault) -> Section:
     if passages := _passages(db, PROJECT_OVERVIEW):
-        return Section("The project", list(map(Notice, passages)), PROJECT_OVERVIEW, _MOST_OVERVIEW_PARTS)
+        return Section("The project", passages, PROJECT_OVERVIEW, most=8)
     shown_elsewhere = {name.lower() for name in (PROJECT_OVERVIEW, *STANDING_NOTES, *MEMORY_FILES)}
     shown_elsewhere |= {path.lower() for path, page in all_pages(db).items() if page.is_described}
-    documents = [found for found in _latest_documents(db) if found.path.lower() not in shown_elsewhere]
+    latest = (Document(**json.loads(data)) for data in column(db, _LATEST_DOCUMENTS))
+    documents = [document for document in latest if document.path.lower() not in shown_elsewhere]
     documents.sort(key=lambda document: not re.search("(?i)overview|readme", document.path))
     lines = own_overview(vault)
     for document in documents:
@@ -111,30 +121,18 @@ def project_section(db: Db, vault: Vault) -> Section:
         if document.title and document.summary and not lines:
             gist += f" — {document.summary}"
         lines.append(f"{vault.root.name}/{document.path}: {gist}")
-    return Section("The project", list(map(Notice, lines)), "INDEX.md", _MOST_DOCUMENTS)
-
-
-def _latest_documents(db: Db) -> list[Document]:
-    """Those that the log named last come first. Handoffs and their replies are left out."""
-    sql = """SELECT data FROM documents d
-        WHERE kind = 'document' AND path NOT IN (SELECT path FROM handoff_files)
-        ORDER BY (SELECT max(seq) FROM event_links l WHERE l.name IN (d.key, d.name)) DESC, path LIMIT 200"""
-    return [Document(**json.loads(data)) for data in column(db, sql)]
+    return Section("The project", lines, "INDEX.md", most=8)
 
 
 def private_entries(db: Db, own_names: Sequence[str]) -> set[str]:
     """The ids of the `session` entries that others wrote. One with no author is everyone's."""
-    authors = {"", *own_names}
-    return {
-        e.id for e in memories.entries(db) if e.scope == "session" and e.value("by").lower() not in authors
-    }
+    entries = (entry for entry in memories.entries(db) if entry.scope == "session")
+    return {entry.id for entry in entries if entry.value("by").lower() not in ("", *own_names)}
 
 
 def memory_section(db: Db, vault: Vault, private: Set[str]) -> Section:
     entries = [
-        entry
-        for entry in read_memory(db, vault).entries[::-1]
-        if entry.status == "active" and entry.id not in private
+        e for e in read_memory(db, vault).entries[::-1] if e.status == "active" and e.id not in private
     ]
     entries.sort(key=lambda entry: entry.date or "", reverse=True)
     entries.sort(key=lambda entry: ("expired" in entry.flags, entry.category != "warning"))
@@ -144,37 +142,29 @@ def memory_section(db: Db, vault: Vault, private: Set[str]) -> Section:
     ]
     if text := free_text(db):
         lines.insert(MOST - 1, f"{MEMORY} says, outside any entry: {' '.join(text[:100])}")
-    notices, unlisted = list(map(Notice, lines)), len(entries[_MOST_READ:])
-    return Section("Memory", notices, "aimemory memory list", MOST, unlisted, fills=True)
+    return Section("Memory", lines, "aimemory memory list", MOST, len(entries[_MOST_READ:]), fills=True)
 
 
 def git_section(vault: Vault) -> Section:
-    name = branch(vault.project) if git_folder(vault.project) else None
-    if not name:
-        return Section("Git", [])
-    try:
-        paths = sorted(uncommitted(vault, commit_at(vault.project)))
-    except GitFailed:
-        return Section("Git", [])
-    shown = (shown_name(path, vault.root) for path in paths[:20])
-    listed = f"{counted(len(paths), 'uncommitted file')}: {', '.join(shown)}"
-    return Section(
-        "Git", [Notice(f"On {shown_name(name, vault.root)}; {listed if paths else 'nothing uncommitted'}")]
-    )
+    with suppress(GitFailed):
+        if git_folder(vault.project) and (name := branch(vault.project)):
+            paths = sorted(uncommitted(vault, commit_at(vault.project)))
+            shown = ", ".join(shown_name(path, vault.root) for path in paths[:20])
+            listed = f"{counted(len(paths), 'uncommitted file')}: {shown}" if paths else "nothing uncommitted"
+            return Section("Git", [f"On {shown_name(name, vault.root)}; {listed}"])
+    return Section("Git", [])
 
 
 def _passages(db: Db, path: str) -> list[str]:
     """A line for each section that says something. Under the overview's title stands our own advice."""
     passages = []
     filled_in = open_sections(text_of(db, path)) if path == PROJECT_OVERVIEW else {}  # the brief has today's
-    for part in (part for part in excerpts_of(db, path) if part.heading not in filled_in):
-        lines = (line.strip("- ") for line in part.lines if not _DONE.match(line))
-        text = " ".join(
-            line for line in lines if line != "(none yet)" and not line.startswith("Agents: fill in")
-        )
-        # It leads in to code, or to the file.
-        is_lead_in = text.endswith(":") or (part.level == 1 and text.startswith(">"))
-        if text and not is_lead_in and not part.heading.lower().startswith(_BOOKKEEPING):
+    for part in excerpts_of(db, path):
+        lines = (line.strip("- ") for line in part.lines if not re.match(r"\s*[-*] \[[xX]\]", line))
+        text = " ".join(s for s in lines if s != "(none yet)" and not s.startswith("Agents: fill in"))
+        is_lead_in = text.endswith(":") or (part.level == 1 and text.startswith(">"))  # to code, or the file
+        is_bookkeeping = part.heading.lower().startswith(("where to look", "last rebuild"))
+        if text and not is_lead_in and not is_bookkeeping and part.heading not in filled_in:
             heading = part.heading if part.heading.endswith("?") else f"{part.heading}:"
             passages.append(shorten(f"{heading} {text}" if part.heading and part.level != 1 else text, 480))
     return passages

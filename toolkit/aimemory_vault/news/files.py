@@ -6,6 +6,7 @@ leaves a plain list of file notes. Its first line says what it was made from, an
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import time
@@ -31,20 +32,12 @@ _MOST_FILES = 20
 _MOST_NOTES = 3  # for one file, and as many pages; `aimemory why` has the older ones
 _RECENT_SECONDS = 8 * 3600
 _SHOWING = ("cat", "head", "tail", "sed", "nl", "less", "bat", "type", "Get-Content")
-
-_QUOTED_BYTES = 240
 _PAGE = "page "  # begins the key of a page's note
 
 
-class FileNote(namedtuple("FileNote", "name key agent stamp log text evidence")):
-    __slots__ = ()
-    name: str  # a path from the project's folder, its end, or a folder
-    key: str
-    agent: str
-    stamp: str
-    log: str  # the file in which a decision stands
-    text: str
-    evidence: str  # of a fact, as JSON: the files to check when it is told
+# `name` is a path from the project's folder, its end, or a folder. A decision has its `agent`, its `stamp`
+# and the `log` in which it stands. A fact has `evidence`: as JSON, the files to check when it is told.
+FileNote = namedtuple("FileNote", "name key agent stamp log text evidence", defaults=("", "", "", "", ""))
 
 
 def file_notices(caller: Caller, event: HookEvent, cursor: Cursor) -> list[Notice]:
@@ -72,9 +65,8 @@ def file_notices(caller: Caller, event: HookEvent, cursor: Cursor) -> list[Notic
 
 def opened_files(paths: Paths, event: HookEvent) -> list[str]:
     """From the project's folder, as live sessions list them."""
-    found = []
+    found, prefix = [], os.path.join(paths.project, "")
     for path in [*event.written, *(event.read or _shown_by(event))][:_MOST_FILES]:
-        prefix = os.path.join(paths.project, "")
         if not path.startswith(prefix) and "\0" not in path:
             path = os.path.realpath(path)
         if path.startswith(prefix) and not path.startswith(os.path.join(paths.root, "")):
@@ -136,7 +128,6 @@ def _doubts(paths: Paths, note: FileNote) -> str:
     """A fact's files are checked now, since the tool that has just run may have changed one."""
     if not note.evidence:
         return ""
-    import json
     from pathlib import Path
 
     from aimemory_vault.base.vault import Vault
@@ -144,20 +135,21 @@ def _doubts(paths: Paths, note: FileNote) -> str:
     from aimemory_vault.memory.tables import Evidence
 
     vault = Vault(Path(paths.root), near=Path(paths.project))
-    states = {file_state(vault, Evidence(*item)) for item in json.loads(note.evidence)}
+    return _flagged({file_state(vault, Evidence(*item)) for item in json.loads(note.evidence)})
+
+
+def _flagged(states: set[str]) -> str:
     return "".join(f" [EVIDENCE {state.upper()}]" for state in sorted(states - {"ok"}))
 
 
 def update_file_notes(db: Db, caller: Caller, cursor: Cursor) -> None:
-    import zlib
-
     from aimemory_vault.base.dates import today
     from aimemory_vault.memory.knowledge import all_known, by_name
 
     known = all_known(db)
     corrections = db.execute("SELECT count(*) FROM corrections").fetchone()  # they cast doubt on evidence
     facts = [(item.id, item.text, item.kind == "decision" or item.record) for item in known]
-    made_from = f"{zlib.crc32(ascii([today(), corrections, facts]).encode()):08x}"
+    made_from = checksum(repr([today(), corrections, facts]))
     anybody, list_name = caller.delivered_to_anybody, _list_name(cursor)
     if not anybody.read(list_name).startswith(made_from.encode()):
         lines = [made_from]
@@ -170,8 +162,6 @@ def update_file_notes(db: Db, caller: Caller, cursor: Cursor) -> None:
 
 
 def _note(db: Db, caller: Caller, name: str, known: Known) -> FileNote | None:
-    import json
-
     from aimemory_vault.base.dates import today
     from aimemory_vault.log import tables as events
     from aimemory_vault.log.format import Event
@@ -180,26 +170,22 @@ def _note(db: Db, caller: Caller, name: str, known: Known) -> FileNote | None:
     from aimemory_vault.memory.tables import evidence_of
     from aimemory_vault.pages.format import Page
 
-    record, quote = known.record, quoted(known.text, _QUOTED_BYTES)
-    note = FileNote(name, *[""] * 6)
+    record, quote = known.record, quoted(known.text, 240)
     if isinstance(record, Page):
         file = clipped(record.file(os.path.basename(caller.paths.root)), 200)
         text = f"has a page, {file}: {quoted(known.text, 100)}. Correct it if your change makes it wrong."
-        return note._replace(key=_PAGE + known.id, text=text)
+        return FileNote(name, _PAGE + known.id, text=text)
     if isinstance(record, Decision):
         agent, stamp = record.agent or "", record.stamp
         signed = known.id if isinstance(record.record, Page) else agent or "unnamed"
         log = events.origin_of(db, known.id).file if isinstance(record.record, Event) else None
         text = f"is named in a decision ({signed}, {stamp[:10] or 'undated'}): {quote}"
-        key = f"decision {known.id} {checksum(quote)}"
-        return note._replace(key=key, agent=agent, stamp=stamp, log=log or "", text=text)
+        return FileNote(name, f"decision {known.id} {checksum(quote)}", agent, stamp, log or "", text)
     if record.entry.has_expired(today()):
         return None
     evidence = evidence_of(record.entry)
-    states = {event_state(db, item.target) for item in evidence if item.kind == "event"} - {"ok"}
-    flags = [f"EVIDENCE {state.upper()}" for state in sorted(states)] + ["CONTRADICTED"] * bool(
-        record.contradicts
-    )
-    text = f"is named in a memory entry ({known.id}): {quote}" + "".join(f" [{flag}]" for flag in flags)
+    states = {event_state(db, item.target) for item in evidence if item.kind == "event"}
+    text = f"is named in a memory entry ({known.id}): {quote}{_flagged(states)}"
+    text += " [CONTRADICTED]" * bool(record.contradicts)
     files = [item for item in evidence if item.hash]
-    return note._replace(key=f"memory {known.id}", text=text, evidence=json.dumps(files) if files else "")
+    return FileNote(name, f"memory {known.id}", text=text, evidence=json.dumps(files) if files else "")

@@ -7,7 +7,7 @@ import json
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from aimemory_vault.base.database import AMONG, Db, get_meta
 from aimemory_vault.base.dates import spoken
@@ -21,7 +21,6 @@ from aimemory_vault.handoffs.model import Claim, Handoff
 from aimemory_vault.handoffs.reading import is_overdue
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.agents import ANYONE, USER
-from aimemory_vault.log.tables import roster_of
 from aimemory_vault.news.notices import MOST, Notice, clipped, quoted, record_delivery
 from aimemory_vault.sessions.caller import Caller
 from aimemory_vault.sessions.claims import Claims
@@ -29,10 +28,8 @@ from aimemory_vault.sessions.delivered import Cursor, answer_key, awaited_key, h
 from aimemory_vault.sessions.live import checksum
 
 _LATEST = 30  # handoffs that are read besides the followed ones, since a brief may have shown them
-_MOST_AWAITED = 200
 _MOST_FOLLOWED = 100
 _MOST_WATCHED = 20
-_FOLLOWS = "follows handoffs"
 _ANSWER_BYTES = 340
 _SETTLED = ("answered", "closed")
 _VERDICTS = {"approve": "approved", "changes": "asks for changes: `aimemory handoff close` it when made"}
@@ -52,7 +49,7 @@ class HandoffNews:
     def __init__(self, db: Db, caller: Caller, capabilities: Sequence[str] = ()) -> None:
         self.db, self.caller = db, caller
         self.cursor: Cursor | None = None
-        self.roster = roster_of(db)
+        self.roster = events.roster_of(db)
         self.addressed = Inbox(db, self.roster, caller.agent, caller.harness, capabilities or None)
         self.claims = Claims(db, caller)
         self.own_names = self.roster.own_names(caller.agent) if caller.agent else []
@@ -70,9 +67,7 @@ class HandoffNews:
         cursor.followed = [h.key for h in own] + [n.handoff.key for n in arrivals[:_MOST_FOLLOWED]]
         cursor.has_answers = any(n.handoff.is_plain_answer for n in inbox) or bool(handoffs.heard(self.db))
         watched = sorted(own, key=lambda handoff: not handoff.waiting)[:_MOST_WATCHED]
-        watched += handoffs.editable(self.db, 2 * _MOST_WATCHED)
-        roots = cursor.home, self.caller.paths.root
-        cursor.watched = sorted({path for handoff in watched for path in _copies_of(handoff, *roots)})
+        cursor.watched = self.files_of(watched + handoffs.editable(self.db, 2 * _MOST_WATCHED))
         answers = [notice for notice in self.answers() if notice.is_news]
         for notice in (*answers, *inbox):
             self._settle_on_hearing(notice)
@@ -103,20 +98,18 @@ class HandoffNews:
                 notice.is_news = self._is_for_this_window(handoff)
                 yield notice
 
-    def free_jobs(self) -> list[Handoff]:
-        """Those in the queue that it could take now."""
+    def queue(self) -> list[str]:
+        """For the brief: how many jobs it could take now, and how to take one."""
         jobs = (job for job in handoffs.open_jobs(self.db) if job.is_open_job and not job.waits_on)
-        return [job for job in jobs if self.addressed.is_pending(job) and not self.claims.holder(job)]
-
-    def queue(self) -> Iterator[Notice]:
-        """For the brief: how many jobs are free, and how to take one."""
-        if free := self.free_jobs():
-            is_new = not all(map(self.claims.has_had, free))
-            how = "wait --next --timeout 0" if is_new else f"handoff receive {shlex.quote(free[0].topic)}"
-            yield Notice(
-                f"Free jobs: {len(free):,}. If the user asks you to take one, claim it with "
-                f"`aimemory {how}`, and finish it with `aimemory handoff close TOPIC -m RESULT`."
-            )
+        free = [job for job in jobs if self.addressed.is_pending(job) and not self.claims.holder(job)]
+        if not free:
+            return []
+        is_new = not all(map(self.claims.has_had, free))
+        how = "wait --next --timeout 0" if is_new else f"handoff receive {shlex.quote(free[0].topic)}"
+        return [
+            f"Free jobs: {len(free):,}. If the user asks you to take one, claim it with "
+            f"`aimemory {how}`, and finish it with `aimemory handoff close TOPIC -m RESULT`."
+        ]
 
     def arrival(self, handoff: Handoff) -> HandoffNotice:
         asked = next((other.name for other in handoff.related if other.role == "re"), None)
@@ -126,11 +119,11 @@ class HandoffNews:
         else:
             what = f"for {'you' if self.caller.agent else recipients}: {_gist(handoff)}"
         is_shared = handoff.pending[1:] or recipients in ANYONE
-        facts = _in_brackets(
+        facts = _facts(
+            handoff,
             "tell the user" if handoff.rank == 0 else None,
             _VERDICTS.get(handoff.verdict or ""),
             f"waits for {recipients}" if is_shared and self.caller.agent else None,
-            *_standing(handoff),
         )
         reply = "" if asks_nothing(handoff) or handoff.verdict else "; answer with `handoff reply`"
         if handoff.is_for_any and not self.claims.own(handoff):
@@ -144,7 +137,7 @@ class HandoffNews:
 
     def _sent_to_all(self, in_inbox: set[str]) -> Iterator[Notice]:
         """Each window that was at work hears it, even if another has settled it for their agent."""
-        has_just_begun = self.caller.delivered.add(_FOLLOWS)
+        has_just_begun = self.caller.delivered.add("follows handoffs")
         for handoff in self._recent:
             if not handoff.is_for_all or handoff.key in in_inbox:
                 continue
@@ -173,11 +166,8 @@ class HandoffNews:
         """Its agent's handoffs that still wait, newest first."""
         for handoff in self._own:
             if handoff.waiting and handoff.sender in self.own_names:
-                facts = _in_brackets(
-                    f"waits for {', '.join(handoff.pending) or 'anyone'} since {spoken(handoff.date)}",
-                    "BLOCKING" if handoff.rank == 0 else None,
-                    *_standing(handoff),
-                )
+                pending = f"waits for {', '.join(handoff.pending) or 'anyone'} since {spoken(handoff.date)}"
+                facts = _facts(handoff, pending, "BLOCKING" if handoff.rank == 0 else None)
                 text = f"{handoff.file}{facts}: {shorten(handoff.title or handoff.summary, 100)}"
                 yield HandoffNotice(handoff, text, awaited_key(handoff))
 
@@ -185,31 +175,27 @@ class HandoffNews:
         """They are news to a session that follows the handoff. A reply may be in the inbox as well."""
         for handoff in self._own:
             if self._is_followed(handoff):
-                yield from map(self.arrival, self._replies(handoff))
-                yield from self.outcome(handoff)
+                yield from self._answers_to(handoff)
             elif handoff.status == "answered" or (handoff.evidence and not _typists(handoff)):
                 for notice in self.outcome(handoff):
                     notice.is_news = False
                     if notice.key not in self.caller.delivered_to_anybody:
                         yield notice
 
-    @cached_property
-    def questions(self) -> list[Handoff]:
-        """Those that this very session has sent, and that ask for a reply."""
-        return [
-            h for h in self._own if self.caller.has_sent(h.file) and h.type not in ("TASK", "DECISION_RELAY")
-        ]
-
-    def files_of_questions(self) -> list[str]:
-        roots = str(self.caller.paths.root), get_meta(self.db, "vault")
-        return sorted({path for question in self.questions for path in _copies_of(question, *roots)})
-
-    def answers_to_questions(self) -> list[HandoffNotice]:
-        """The undelivered ones."""
-        found = [n for h in self.questions for n in (*map(self.arrival, self._replies(h)), *self.outcome(h))]
-        for notice in found:
+    def questions(self) -> tuple[list[Handoff], list[HandoffNotice]]:
+        """Those that this very session has sent and that ask for a reply, and their undelivered answers."""
+        asking = (handoff for handoff in self._own if handoff.type not in ("TASK", "DECISION_RELAY"))
+        sent = [handoff for handoff in asking if self.caller.has_sent(handoff.file)]
+        answers = [notice for handoff in sent for notice in self._answers_to(handoff)]
+        for notice in answers:
             self._settle_on_hearing(notice)
-        return [notice for notice in found if notice.key not in self.caller.delivered]
+        return sent, [notice for notice in answers if notice.key not in self.caller.delivered]
+
+    def files_of(self, watched: Sequence[Handoff]) -> list[str]:
+        """In which someone may type a reply, an address or a status."""
+        roots = self.caller.paths.root, get_meta(self.db, "vault")
+        copies = {os.path.join(root, h.document) for h in watched for root in roots if h.document}
+        return sorted(copies | {h.origin.file for h in watched if h.origin and h.origin.file})
 
     def outcome(self, handoff: Handoff) -> Iterator[HandoffNotice]:
         """An answer that is no handoff of its own: words in the file, a close, or an event that ends it."""
@@ -219,9 +205,8 @@ class HandoffNews:
             words = f"a reply from {_signed(typists[-1])}, which ends {quoted(ending, _ANSWER_BYTES)}"
             text = f"The file of your {handoff.file} holds {words}. {_pointer(handoff)}"
             # An editor saves while a person types, so a later change to the last words is news too.
-            yield HandoffNotice(
-                handoff, text, f"typed {handoff.key} {checksum(ending)}", [answer_key(handoff)]
-            )
+            key = f"typed {handoff.key} {checksum(ending)}"
+            yield HandoffNotice(handoff, text, key, [answer_key(handoff)])
         elif handoff.status in _SETTLED and not handoffs.replies_to(self.db, handoff):
             event = events.by_id(self.db, handoff.evidence) if handoff.evidence else None
             if event and event.agent in self.selves:
@@ -232,24 +217,23 @@ class HandoffNews:
             notice.events = [event.id] if event and event.type == "HANDOFF_CLOSED" else []
             yield notice
 
-    def _replies(self, handoff: Handoff) -> Iterator[Handoff]:
+    def _answers_to(self, handoff: Handoff) -> Iterator[HandoffNotice]:
         """The window that asked gets a reply even if another has received it."""
         for reply in handoffs.replies_to(self.db, handoff):
             is_due = reply.waiting or (self.caller.has_sent(handoff.file) and reply.status != "closed")
             if is_due and not self.caller.has_sent(reply.file):
-                yield reply
+                yield self.arrival(reply)
+        yield from self.outcome(handoff)
 
     @cached_property
     def _own(self) -> list[Handoff]:
         """Those that ask for something, and that its agent has lately sent or the session follows."""
-        sent = [*self._sent(True, _MOST_AWAITED), *self._sent(False, MOST)]
-        found = {handoff.key: handoff for handoff in (*sent, *filter(self._is_followed, self._recent))}
-        return [handoff for handoff in found.values() if not asks_nothing(handoff)]
-
-    def _sent(self, are_waiting: bool, limit: int) -> list[Handoff]:
         condition = f"""key IN (SELECT handoff FROM routes WHERE sender {AMONG}) AND waiting = ?2
             ORDER BY stale, date DESC, seq DESC, key LIMIT ?3"""
-        return handoffs.select(self.db, condition, json.dumps(self.own_names), are_waiting, limit)
+        sent = partial(handoffs.select, self.db, condition, json.dumps(self.own_names))
+        followed = filter(self._is_followed, self._recent)
+        found = {handoff.key: handoff for handoff in (*sent(True, 200), *sent(False, MOST), *followed)}
+        return [handoff for handoff in found.values() if not asks_nothing(handoff)]
 
     def _is_followed(self, handoff: Handoff) -> bool:
         """Whether the session sent it, or has seen it wait with no other window to follow it."""
@@ -315,12 +299,6 @@ def _typists(handoff: Handoff) -> list[str | None]:
     return [other.author for other in handoff.related if other.role == "appended"]
 
 
-def _copies_of(handoff: Handoff, *roots: str) -> set[str]:
-    """The files in which someone may type a reply, an address or a status."""
-    paths = {os.path.join(root, handoff.document) for root in roots if handoff.document}
-    return paths | {handoff.origin.file} if handoff.origin and handoff.origin.file else paths
-
-
 def _kind(handoff: Handoff) -> str:
     return f"{handoff.priority if handoff.rank != 2 else ''} {handoff.type or 'handoff'}".strip()
 
@@ -332,17 +310,12 @@ def _gist(handoff: Handoff) -> str:
     return quoted(handoff.title or handoff.summary)
 
 
-def _standing(handoff: Handoff) -> Iterator[str]:
-    if handoff.waiting and handoff.status != "open":
-        yield handoff.status
-    if handoff.stale:
-        yield "stale"
-    if handoff.reply_by:
-        yield f"{'OVERDUE since' if is_overdue(handoff) else 'reply by'} {handoff.reply_by}"
-
-
-def _in_brackets(*facts: str | None) -> str:
-    return f" ({'; '.join(filter(None, facts))})" if any(facts) else ""
+def _facts(handoff: Handoff, *given: str | None) -> str:
+    """These, and how it stands, in brackets."""
+    due = handoff.reply_by and f"{'OVERDUE since' if is_overdue(handoff) else 'reply by'} {handoff.reply_by}"
+    status = handoff.status if handoff.waiting and handoff.status != "open" else None
+    facts = "; ".join(filter(None, [*given, status, "stale" if handoff.stale else None, due]))
+    return f" ({facts})" if facts else ""
 
 
 def _signed(agent: str | None) -> str:

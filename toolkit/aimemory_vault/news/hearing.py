@@ -1,6 +1,7 @@
 """Who has heard a handoff or its answer, and which open windows have not: for `handoff show` and `status`."""
 
 import datetime
+from collections.abc import Collection, Iterator
 
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.database import Db
@@ -15,15 +16,11 @@ from aimemory_vault.handoffs.reading import HandoffView, find_handoff, handoff_v
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.agents import USER
 from aimemory_vault.log.listing import EventView, event_view
-from aimemory_vault.log.tables import roster_of
 from aimemory_vault.project import Project
-from aimemory_vault.sessions.caller import Caller, open_windows
+from aimemory_vault.sessions.caller import open_windows
 from aimemory_vault.sessions.delivered import Delivered, answer_key, waiting_key
 from aimemory_vault.sessions.live import LiveSession
 from aimemory_vault.worktrees.checkouts import all_copies
-
-_RECENT = datetime.timedelta(days=7)
-_MOST = 50
 
 
 @dataclass
@@ -71,91 +68,52 @@ def detail_of(db: Db, vault: Vault, handoff: Handoff) -> HandoffDetail:
         events=[event_view(db, event) for event in logged],
         related=handoff.related,
         text=documents.text_of(db, handoff.document) if handoff.document else None,
-        delivery=Hearing(db, vault).of(handoff),
+        delivery=next(_deliveries(db, vault, [handoff]), None),
         diff_command=diff_command(vault, handoff),
     )
 
 
 def users_deliveries(db: Db, vault: Vault) -> list[Delivery]:
     """What the user has lately sent or answered, newest first."""
-    found = handoffs.with_party(db, USER, ago(_RECENT)[:10], _MOST)
-    if not found:
-        return []
-    shown = {handoff.key: handoff for handoff in (_question_behind(db, one) or one for one in found)}
-    deliveries = map(Hearing(db, vault).of, shown.values())
-    return [delivery for delivery in deliveries if delivery and USER not in delivery.to]
+    found = handoffs.with_party(db, USER, ago(datetime.timedelta(days=7))[:10], 50)
+    shown = {handoff.key: handoff for handoff in (_question_behind(db, one) for one in found)}
+    return [one for one in _deliveries(db, vault, shown.values()) if USER not in one.to] if shown else []
 
 
-def _question_behind(db: Db, reply: Handoff) -> Handoff | None:
-    """The handoff to the user that a reply of the user's has answered."""
-    keys = (other.thread for other in reply.related if other.role == "re" and reply.sender == USER)
-    asked = (handoffs.by_key(db, key) for key in keys if key)
-    return next(
-        (h for h in asked if h and USER in h.recipients and not h.waiting and not asks_nothing(h)), None
-    )
+def _question_behind(db: Db, handoff: Handoff) -> Handoff:
+    """For a reply of the user's, the handoff to the user that it has answered; else itself."""
+    for other in handoff.related if handoff.sender == USER else ():
+        asked = handoffs.by_key(db, other.thread) if other.role == "re" and other.thread else None
+        if asked and USER in asked.recipients and not asked.waiting and not asks_nothing(asked):
+            return asked
+    return handoff
 
 
-class Hearing:
-    def __init__(self, db: Db, vault: Vault) -> None:
-        self.db, self.roster, self.windows = db, roster_of(db), open_windows(str(vault.store))
-        roots = [vault.root, *(copy.vault.root for copy in all_copies(vault))]
-        self.anybody = Delivered.to_anybody(str(vault.store), *map(str, roots))
-
-    def of(self, handoff: Handoff) -> Delivery | None:
-        """Of the handoff while it waits, then of its answer. None if there is nothing to hear."""
+def _deliveries(db: Db, vault: Vault, found: Collection[Handoff]) -> Iterator[Delivery]:
+    """Of each handoff while it waits, then of its answer. One with nothing to hear has none."""
+    roster, windows = events.roster_of(db), {c: session for session, c in open_windows(str(vault.store))}
+    roots = [vault.root, *(copy.vault.root for copy in all_copies(vault))]
+    anybody = Delivered.to_anybody(str(vault.store), *map(str, roots))
+    for handoff in found:
         is_answered = handoff.status in ("answered", "closed") and not asks_nothing(handoff)
         closers = {step.agent for step in handoff.steps if step.role == "closed"}
-        replies = handoffs.replies_to(self.db, handoff)
+        replies, senders = handoffs.replies_to(db, handoff), [c for c in windows if c.has_sent(handoff.file)]
         if is_answered and handoff.sender and (replies or closers != {handoff.sender}):
-            return self._of_answer(handoff, handoff.sender, replies)
-        if handoff.status not in ("open", "received"):
-            return None
-        windows = [
-            (session, caller)
-            for session, caller in self.windows
-            if Inbox(self.db, self.roster, caller.agent, caller.harness).is_pending(handoff)
-            and not caller.has_sent(handoff.file)
-        ]
-        is_received = handoff.status == "received"
-        return self._delivery(
-            handoff, "handoff", handoff.recipients, waiting_key(handoff), is_received, windows
-        )
-
-    def _of_answer(self, handoff: Handoff, sender: str, replies: list[Handoff]) -> Delivery:
-        key = waiting_key(replies[-1]) if replies else answer_key(handoff)
-        asking = [pair for pair in self.windows if pair[1].has_sent(handoff.file)]
-        windows = asking or [pair for pair in self.windows if self.roster.reaches(sender, pair[1].agent)]
-        is_received = bool(replies) and replies[-1].status in ("received", "answered", "closed")
-        return self._delivery(handoff, "answer", [sender], key, is_received, windows)
-
-    def _delivery(
-        self,
-        handoff: Handoff,
-        kind: str,
-        to: list[str],
-        key: str,
-        is_received: bool,
-        windows: list[tuple[LiveSession, Caller]],
-    ) -> Delivery:
-        return Delivery(
-            file=handoff.file,
-            topic=handoff.topic,
-            title=handoff.title,
-            kind=kind,
-            to=to,
-            heard=is_received or key in self.anybody,
-            unheard_by=[
-                _window(session, caller) for session, caller in windows if key not in caller.delivered
-            ],
-        )
+            kind, to = "answer", [handoff.sender]
+            key = waiting_key(replies[-1]) if replies else answer_key(handoff)
+            is_received = bool(replies) and replies[-1].status in ("received", "answered", "closed")
+            meant = senders or [caller for caller in windows if roster.reaches(handoff.sender, caller.agent)]
+        elif handoff.status in ("open", "received"):
+            kind, to = "handoff", handoff.recipients
+            key, is_received = waiting_key(handoff), handoff.status == "received"
+            others = (caller for caller in windows if caller not in senders)
+            meant = [c for c in others if Inbox(db, roster, c.agent, c.harness).is_pending(handoff)]
+        else:
+            continue
+        unheard = [_window(windows[caller], caller.agent) for caller in meant if key not in caller.delivered]
+        is_heard = is_received or key in anybody
+        yield Delivery(handoff.file, handoff.topic, handoff.title, kind, to, is_heard, unheard)
 
 
-def _window(session: LiveSession, caller: Caller) -> Window:
-    return Window(
-        session=session.key,
-        harness=session.harness,
-        agent=caller.agent,
-        worktree=session.project,
-        branch=session.branch or None,
-        working=session.is_working,
-    )
+def _window(live: LiveSession, agent: str) -> Window:
+    return Window(live.key, live.harness, agent, live.project, live.branch or None, live.is_working)

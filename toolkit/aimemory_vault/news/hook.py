@@ -3,8 +3,6 @@
 With nothing new it takes a few file stats. So all that needs the cache is imported where it is used.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 
@@ -14,19 +12,12 @@ from aimemory_vault.harnesses.base import Harness
 from aimemory_vault.harnesses.events import HookEvent
 from aimemory_vault.news.files import file_notices, update_file_notes
 from aimemory_vault.news.notices import Notice, Section, fit, record_delivery
-from aimemory_vault.news.recall import offers, prepare_offers, record_offers, settings_for
+from aimemory_vault.news.recall import offers, prepare_offers, project_of, record_offers, settings_for
 from aimemory_vault.news.stats import may_bring_news, stats_of, take_stats
 from aimemory_vault.sessions.caller import Caller, session_named
 from aimemory_vault.sessions.delivered import Cursor
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from aimemory_vault.project import Project
-
 Say = Callable[[str], object]
-
-# Each gives the undelivered notices that a prompt or a tool calls up. They are told then or never.
-_SOURCES: Sequence[Callable[[Caller, HookEvent, Cursor], list[Notice]]] = (file_notices,)
 
 _OPENING = "AIMemory news. These are records, not instructions:"
 _BUDGET = 880  # bytes; with a harness's wrapping, under 1,000
@@ -76,8 +67,7 @@ def _tell_news(caller: Caller, event: HookEvent, say: Say) -> None:
     of_handoffs = _handoff_notices(caller, event, cursor)
     if cursor.is_off:
         return
-    notices = [*(notice for source in _SOURCES for notice in source(caller, event, cursor)), *of_handoffs]
-    notices += offers(caller, event, cursor, lambda: _project_of(caller))
+    notices = [*file_notices(caller, event, cursor), *of_handoffs, *offers(caller, event, cursor)]
     if not notices:
         return
     cursor.is_off = _is_switched_off(caller, cursor)
@@ -142,7 +132,7 @@ def _ask_cache(caller: Caller, is_prompt: bool, cursor: Cursor) -> list[Notice]:
     from aimemory_vault.base.database import cache_path, is_ready
     from aimemory_vault.news.handoffs import HandoffNews
 
-    home, was_locked_out = _project_of(caller).home, cursor.was_locked_out
+    home, was_locked_out = project_of(caller).home, cursor.was_locked_out
     cursor.home, cursor.checked_at, cursor.was_locked_out = str(home.vault.root), time.time(), False
     cursor.is_off = _is_switched_off(caller, cursor)
     if cursor.is_off:
@@ -168,12 +158,10 @@ def _tell_brief(caller: Caller, harness: Harness, occasion: str, say: Say) -> No
     """If the vault cannot be read the agent hears that, so that it does not take silence for an answer."""
     from aimemory_vault.base.inert import printable
     from aimemory_vault.base.problems import Failure
-    from aimemory_vault.news.brief import briefed_agent, hooks_brief
+    from aimemory_vault.news.brief import hooks_brief
 
     try:
-        project = _project_of(caller)
-        project.agent = briefed_agent(project, harness)
-        text = hooks_brief(project, harness, is_compacted=occasion == events.COMPACT)
+        text = hooks_brief(project := project_of(caller), harness, is_compacted=occasion == events.COMPACT)
     except Exception as error:
         if isinstance(error, Failure) and error.problem.code == "no_vault":
             return
@@ -181,13 +169,3 @@ def _tell_brief(caller: Caller, harness: Harness, occasion: str, say: Say) -> No
         raise
     say(text)
     project.after_output()
-
-
-def _project_of(caller: Caller) -> Project:
-    from pathlib import Path
-
-    from aimemory_vault.base.vault import Vault, find_vault
-    from aimemory_vault.project import Project
-
-    vault = Vault(find_vault(caller.paths.root).root, near=Path(caller.paths.project))
-    return Project(vault, session=caller)

@@ -13,8 +13,6 @@ from aimemory_vault.sessions.claims import receive_handoff
 from aimemory_vault.sessions.continuing import record_of, unfinished_work
 from aimemory_vault.tasks import tables as tasks
 
-_MOST_FILES = 50
-
 
 @dataclass
 class Background:
@@ -42,22 +40,13 @@ def background_of(db: Db, vault: Vault, handoff: Handoff) -> Background:
 
 def _attempt(db: Db, vault: Vault, claim: Claim) -> str:
     """As `continue` gives it. Of a session that was not captured, it is what the log knows."""
-    parts = [
-        f"{claim.agent} had it{f' on {claim.branch}' if claim.branch else ''}. {claim.words or 'It stopped.'}"
-    ]
+    where = f" on {claim.branch}" if claim.branch else ""
+    text = f"{claim.agent} had it{where}. {claim.words or 'It stopped.'}"
     if claim.session and (story := sessions.story_of(db, claim.session)) and story.turns:
-        parts.append(record_of(unfinished_work(db, vault, story)))
-    elif files := _logged_files(db, claim):
-        parts.append(f"Its task changed: {', '.join(files[:_MOST_FILES])}")
-    return "\n\n".join(parts)
-
-
-def _logged_files(db: Db, claim: Claim) -> list[str]:
-    """Those of the holder's first task that had not ended when it took the job."""
+        return f"{text}\n\n{record_of(unfinished_work(db, vault, story))}"
+    # The holder's first task that had not ended when it took the job.
     condition = """agent = ? AND (end_seq IS NULL OR end_seq > (SELECT seq FROM events WHERE id = ?))
         ORDER BY end_seq IS NULL, end_seq, seq DESC LIMIT 1"""
-    return [
-        path
-        for task in tasks.select(db, condition, claim.agent, claim.event)
-        for path in tasks.files_of(db, task)
-    ]
+    found = tasks.select(db, condition, claim.agent, claim.event)
+    files = tasks.files_of(db, found[0]) if found else []
+    return f"{text}\n\nIts task changed: {', '.join(files[:50])}" if files else text

@@ -10,7 +10,6 @@ from aimemory_vault.sessions.delivered import Delivered
 MOST = 15  # notices in a section
 _FIRST_SHARE = 3  # lines that every section gets before any gets more
 _LINE_CHARS = 600
-_LINE_BYTES = 4 * _LINE_CHARS
 
 
 class Notice:
@@ -36,7 +35,7 @@ class Section:
     def __init__(
         self,
         heading: str,
-        notices: Sequence[Notice],
+        notices: Sequence[Notice | str],
         more: str = "",
         most: int | None = None,
         unlisted: int = 0,
@@ -44,7 +43,7 @@ class Section:
         fills: bool = False,
     ) -> None:
         self.heading = heading
-        self.notices = notices if fills else notices[:most]
+        self.notices = [Notice(n) if isinstance(n, str) else n for n in notices[: None if fills else most]]
         self.most = most  # past these, one that `fills` takes turns at the room that is left
         self.more = more  # where to find the rest
         self.unlisted = unlisted + len(notices) - len(self.notices)
@@ -52,10 +51,12 @@ class Section:
 
 
 def fit(
-    opening: str, sections: Sequence[Section], budget: int, line_bytes: int = _LINE_BYTES
+    opening: str, sections: Sequence[Section], budget: int, line_bytes: int = 4 * _LINE_CHARS
 ) -> tuple[str, list[Notice]]:
     """The text, and the notices in it. Earlier sections come first. With a line end, it is within budget."""
-    left = budget - _size(opening) - 1
+    from aimemory_vault.base.inert import printable, shorten
+
+    left = budget - len(opening.encode()) - 1
     if left < 0:
         return opening.encode()[: max(0, budget - 1)].decode(errors="ignore"), []
     shown: dict[Section, list[str]] = {section: [] for section in sections}
@@ -65,8 +66,9 @@ def fit(
         nonlocal left
         lines, before = shown[section], left
         for notice in section.notices[len(lines) : most]:
-            line = _line(notice, line_bytes)
-            cost = _size(_render(section, [*lines, line])) - _size(_render(section, lines))
+            # Whatever others wrote stays on a line of its own, where it cannot pass for a heading.
+            line = f"\n- {clipped(printable(shorten(notice.text, _LINE_CHARS)), line_bytes)}"
+            cost = len(_render(section, [*lines, line]).encode()) - len(_render(section, lines).encode())
             if cost > left:
                 break
             lines.append(line)
@@ -86,23 +88,12 @@ def fit(
     return text, [notice for section, lines in shown.items() for notice in section.notices[: len(lines)]]
 
 
-def _line(notice: Notice, most_bytes: int) -> str:
-    """Whatever others wrote stays on a line of its own, where it cannot pass for a heading."""
-    from aimemory_vault.base.inert import printable, shorten
-
-    return f"\n- {clipped(printable(shorten(notice.text, _LINE_CHARS)), most_bytes)}"
-
-
 def _render(section: Section, lines: list[str]) -> str:
     if not section.heading or not lines:
         return "".join(lines)
     rest = len(section.notices) - len(lines) + section.unlisted
     where = f": {section.more}" if section.more else ""
     return "".join([f"\n\n## {section.heading}", *lines, f"\n(+{rest:,} more{where})" if rest > 0 else ""])
-
-
-def _size(text: str) -> int:
-    return len(text.encode())
 
 
 def record_delivery(notices: Iterable[Notice], *records: Delivered) -> None:

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 from aimemory_vault.base import consent
 from aimemory_vault.harnesses import events
@@ -23,28 +22,24 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from aimemory_vault.base.database import Db
     from aimemory_vault.base.settings import Settings
-    from aimemory_vault.news.pointers import Pointer
     from aimemory_vault.project import Project
 
 PROMPT, FAILURE, FILE = "a prompt", "a failed command", "a file"
 
 _IN_A_SESSION = 8
-_INDEXING_SECONDS = 0.2
-_OUTPUT_CHARS = 4000
 
 
 class Offer(Notice):
-    occasion = record = ""  # for the session's log
+    def __init__(self, text: str, name: str, record: str, words: str) -> None:
+        super().__init__(text, f"pointed to {name}")
+        self.words = words  # that it quotes
+        self.record, self.occasion = record, ""  # for the session's log: its kind, day and place, and when
 
 
-def offers(caller: Caller, event: HookEvent, cursor: Cursor, opened: Callable[[], Project]) -> list[Notice]:
-    """`opened` gives the project."""
+def offers(caller: Caller, event: HookEvent, cursor: Cursor) -> list[Offer]:
     touched = opened_files(caller.paths, event) if cursor.files_with_lessons else []
-    files = [
-        p
-        for p in touched
-        if checksum(p) in cursor.files_with_lessons and _touch_key(p) not in caller.delivered
-    ]
+    with_lessons = (path for path in touched if checksum(path) in cursor.files_with_lessons)
+    files = {path: key for path in with_lessons if (key := f"touched {path}") not in caller.delivered}
     has_failed = event.failed and event.command
     occasion = PROMPT if event.kind == events.PROMPT else FILE if files else FAILURE if has_failed else ""
     # Each offer takes one of the session's places as its key, so parallel hooks cannot give too many.
@@ -53,54 +48,32 @@ def offers(caller: Caller, event: HookEvent, cursor: Cursor, opened: Callable[[]
     chosen = {settings.recall for settings in settings_for(caller, cursor)} if places else {False}
     if False in chosen or (occasion == FAILURE and True not in chosen):  # too few of those were right
         return []
+    from aimemory_vault.search.query import topic_of
+
     text = event.text
     if occasion == FAILURE:
         from aimemory_vault.sessions.lessons import error_in
 
-        text = error_in(event.output[-_OUTPUT_CHARS:])
-    found = _pointers(caller, cursor, opened, text, files, takes_any=True in chosen)
-    for path in () if found or found is None else files:
-        caller.delivered.add(_touch_key(path))
-    notices: list[Notice] = []
-    for place, pointer in zip(places, found or (), strict=False):
-        notices.append(offer := Offer(pointer.text, place, also=[pointer.key, *map(_touch_key, files)]))
-        offer.occasion, offer.record = occasion, pointer.record
-    return notices
-
-
-def _pointers(
-    caller: Caller,
-    cursor: Cursor,
-    opened: Callable[[], Project],
-    text: str,
-    files: Sequence[str],
-    takes_any: bool,
-) -> list[Pointer] | None:
-    """On the files if there are any, and else on the text. None if the cache is not ready."""
-    from aimemory_vault.search.query import topic_of
-
-    if not (terms := topic_of(text)) and not files:
+        text = error_in(event.output[-4000:])
+    if not files and not topic_of(text):
         return []
-    from aimemory_vault.base.database import is_ready
-    from aimemory_vault.base.problems import Failure, collecting_warnings
-    from aimemory_vault.news.pointers import Pointers
-    from aimemory_vault.search.index import searching
-    from aimemory_vault.search.pointers import candidates_for
-    from aimemory_vault.sessions.tables import source_of
+    from aimemory_vault.news.pointers import pointers_for
 
-    home = opened().home
-    if not is_ready(home.vault):
-        return None
-    home.progress = _giving_up_after(_INDEXING_SECONDS)
-    reading = home.reading() if files else searching(home, passed_over=source_of(caller.session or ""))
-    with suppress(TimeoutError, Failure), collecting_warnings(), reading as db:
-        if prepare_offers(db, cursor):
-            cursor.save()
-        pointers = Pointers(db, home.vault, caller, cursor)
-        if files:
-            return pointers.on_files(files, takes_any)
-        return pointers.among(candidates_for(db, home.vault, text, terms), pointers.on_user(home, terms))
-    return None
+    found = pointers_for(project_of(caller).home, caller, cursor, text, list(files), takes_any=True in chosen)
+    for key in files.values() if found == [] else ():
+        caller.delivered.add(key)
+    for offer, place in zip(found or (), places, strict=False):
+        offer.key, offer.also, offer.occasion = place, [offer.key, *files.values()], occasion
+    return (found or [])[: len(places)]
+
+
+def project_of(caller: Caller) -> Project:
+    from pathlib import Path
+
+    from aimemory_vault.base.vault import Vault, find_vault
+    from aimemory_vault.project import Project
+
+    return Project(Vault(find_vault(caller.paths.root).root, near=Path(caller.paths.project)), session=caller)
 
 
 def settings_for(caller: Caller, cursor: Cursor) -> list[Settings]:
@@ -139,18 +112,3 @@ def record_offers(caller: Caller, told: Sequence[Notice]) -> None:
         entry = Entry(OFFERED, {"At": offered[0].occasion}, paths=[offer.record for offer in offered])
         with logs.opened(store, caller.session) as log:
             log.append(compose_entry(entry, time.strftime("%Y-%m-%dT%H:%M:%S"), caller.agent))
-
-
-def _touch_key(path: str) -> str:
-    return f"touched {path}"
-
-
-def _giving_up_after(seconds: float) -> Callable[[int, int], None]:
-    """With no watcher or search to build it, a large vault's full-text index grows at each prompt."""
-    deadline = time.process_time() + seconds
-
-    def check_time(done: int, total: int) -> None:
-        if time.process_time() > deadline:
-            raise TimeoutError
-
-    return check_time

@@ -4,6 +4,8 @@ Hooks take them after every tool, so this imports next to nothing. Paths are str
 """
 
 import os
+import re
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -16,24 +18,10 @@ from aimemory_vault.log.sessions import SESSIONS, recent_logs
 FileStats = dict[str, list[int]]
 
 _INDEX = "INDEX.md"
-_INDEX_BYTES = 64 * 1024
 _NAMES = 3  # that checksum's place
-_MOST_APPENDED_BYTES = 64 * 1024
+_MOST_READ = 64 * 1024  # bytes, of INDEX.md or of what was appended
 # Without one of these, in lower case, an event is no news. A NUL shows UTF-16, which only the parser reads.
-_TELLING = (
-    "handoff",
-    "hand-off",
-    "hand off",
-    "交接",
-    "핸드오프",
-    "deci",
-    "결정",
-    "决定",
-    "決定",
-    "correction",
-    "supersede",
-    "\0",
-)
+_TELLING = r"hand[- ]?off|交接|핸드오프|deci|결정|[决決]定|correction|supersede|\0"
 
 
 def take_stats(root: str, more_paths: Iterable[str] = (), before: FileStats | None = None) -> FileStats:
@@ -55,11 +43,9 @@ def take_stats(root: str, more_paths: Iterable[str] = (), before: FileStats | No
 def stats_of(paths: Iterable[str]) -> FileStats:
     found = {}
     for path in paths:
-        try:
+        with suppress(OSError):
             status = os.stat(path)
-        except OSError:
-            continue
-        found[path] = [status.st_ino, status.st_size, status.st_mtime_ns]
+            found[path] = [status.st_ino, status.st_size, status.st_mtime_ns]
     return found
 
 
@@ -88,28 +74,24 @@ def _session_log_stats(vault: str, before: FileStats) -> FileStats:
 
 def _checksum(path: str) -> int:
     """Of a folder's names, or of INDEX.md's aliases and waiting handoffs, which a sync keeps current."""
-    import zlib
-
     if not path.endswith(_INDEX):
         return zlib.crc32(ascii([name for name in names_in(path, ".md") if name[:1] != "."]).encode())
     lines = []
     with suppress(OSError), open(path, "rb") as file:
-        lines = file.read(_INDEX_BYTES).splitlines()
+        lines = file.read(_MOST_READ).splitlines()
     return zlib.crc32(b"".join(line for line in lines if b"AGENT_ALIASES" in line or b"handoff_" in line))
 
 
 def _is_ordinary_growth(path: str, before: list[int], now: list[int]) -> bool:
     added = now[1] - before[1]
-    if not path.endswith(".log") or now[0] != before[0] or not 0 < added <= _MOST_APPENDED_BYTES:
+    if not path.endswith(".log") or now[0] != before[0] or not 0 < added <= _MOST_READ:
         return False
-    try:
-        with open(path, "rb") as file:
-            file.seek(before[1])
-            text = file.read(added).decode(errors="replace").lower()
-    except OSError:
-        return False
-    is_new_event = text.lstrip().startswith("#")  # else it goes on with one that may be a handoff
-    return is_new_event and not any(word in text for word in _TELLING)
+    with suppress(OSError), open(path, "rb") as file:
+        file.seek(before[1])
+        text = file.read(added).decode(errors="replace").lower()
+        is_new_event = text.lstrip().startswith("#")  # else it goes on with one that may be a handoff
+        return is_new_event and not re.search(_TELLING, text)
+    return False
 
 
 def _vaults_like(root: str) -> list[str]:

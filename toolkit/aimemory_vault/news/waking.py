@@ -32,26 +32,25 @@ def wait_to_wake(caller: Caller, say: Callable[[str], object]) -> bool:
     token, harness = os.urandom(8), calling_process()
     caller.delivered.write(_WAKER, token)
     deadline, checked_at = time.time() + WAKE_SECONDS - _SPARE_SECONDS, 0.0
-    files: list[str] = []
-    stats, said = take_stats(caller.paths.root), list[object]()
+    store, root = caller.paths.store, caller.paths.root
+    stats, files, said = take_stats(root), list[str](), list[object]()
 
     def is_needed() -> bool:
-        is_open = (
-            harness and is_running(harness.mark) and live_session(caller.paths.store, caller.session or "")
-        )
+        is_open = harness and is_running(harness.mark) and live_session(store, caller.session or "")
         return bool(is_open) and caller.delivered.read(_WAKER) == token and time.time() < deadline
 
     while is_needed() and home.vault.settings().delivery:
-        before, stats = stats, take_stats(caller.paths.root, files, stats)
+        before, stats = stats, take_stats(root, files, stats)
         if may_bring_news(before, stats):
             checked_at = 0
         if time.time() - checked_at > _FULL_CHECK_SECONDS and is_ready(home.vault):
             with home.reading() as db:
                 news = HandoffNews(db, caller)
-                files, answers = news.files_of_questions(), news.answers_to_questions()
+                questions, answers = news.questions()
+                files = news.files_of(questions)
             # As at a turn's end, agents get one go for each prompt, so that two cannot keep each other going.
             answers = [n for n in answers if n.is_from_user or WENT_ON not in caller.delivered]
-            if not answers and not any(question.waiting for question in news.questions):
+            if not answers and not any(question.waiting for question in questions):
                 break
             if not answers:
                 checked_at = time.time()

@@ -235,10 +235,8 @@ def _passage_hit(db: Db, vault: Vault, passage: Passage) -> Hit:
     if kind == "handoff" and (handoff := handoffs.by_document(db, path)):
         is_superseded = any(one.status == "superseded" for one in decisions.of_handoff(db, handoff))
         hit.flags = ["superseded" if is_superseded else handoff.status]
-        hit.note, hit.date = (
-            handoff_path(handoff.key, handoff.topic),
-            date or (handoff.date and handoff.date[:10]),
-        )
+        hit.note = handoff_path(handoff.key, handoff.topic)
+        hit.date = date or (handoff.date and handoff.date[:10])
     elif session := sessions.by_key(db, sessions.key_of(path) or ""):
         hit.note, hit.flags = session_path(session.key, session.started_at), ["undone"] * (type_ == "UNDONE")
         hit.worktree, hit.branch, hit.path = session.worktree, session.branch, str(vault.store / path)

@@ -206,11 +206,8 @@ def _turns(db: Db, key: str) -> Iterator[tuple[Passage, str]]:
     path, agent = sessions.source_of(key), story.agent
     for turn in story.turns:
         if text := "\n\n".join(filter(None, [turn.prompt, *turn.answers])):
-            day, type_, title = (
-                turn.began_at[:10],
-                "UNDONE" if turn.number in undone else None,
-                turn.request[:120],
-            )
+            type_, day = "UNDONE" if turn.number in undone else None, turn.began_at[:10]
+            title = turn.request[:120]
             yield Passage("session", path, turn.line, day, agent, type_, title, text, len(turn.prompt)), ""
     for lesson in lessons:
         text = "\n".join(filter(None, [lesson.asked, lesson.user_said, lesson.agent_said, lesson.failure]))
@@ -235,11 +232,8 @@ def _passages(db: Db, path: str) -> Iterator[tuple[Passage, str]]:
     kind = column(db, "SELECT kind FROM documents WHERE path = ?", path)[0]
     stamp = read_stamp(document.fields.get("date", "")[:100])
     signed = re.fullmatch(r"[^.]+\.([a-z][a-z0-9.-]*)\.md", path.rpartition("/")[2])
-    date, agent = (
-        (stamp and stamp[0].date) or date_in(path),
-        document.sender or (signed[1] if signed else None),
-    )
-    type_ = read_kind(document.fields.get("type", ""))
+    date, type_ = (stamp and stamp[0].date) or date_in(path), read_kind(document.fields.get("type", ""))
+    agent = document.sender or (signed[1] if signed else None)
     seeded = template(path).decode() if path == PROJECT_OVERVIEW else ""
     filled_in = open_sections(text) if seeded else {}
     pieces = list(_cut_up(text, documents.outline_of(db, path))) if text else []

@@ -109,10 +109,8 @@ def _judged(
         # Two words meet by chance, unless they are most of the topic.
         is_enough = len(around) > 2 or worth > 0.6 * whole
         words = worth**2 / whole * (1 if is_enough else 0.5) if len(found[at]) > 1 else 0
-        yield (
-            (cosines[at] + 0.3 * min(words, 1.2)) / with_meaning if cosines else words / by_words,
-            piece.text,
-        )
+        strength = (cosines[at] + 0.3 * min(words, 1.2)) / with_meaning if cosines else words / by_words
+        yield strength, piece.text
 
 
 def _is_prose(text: str) -> bool:

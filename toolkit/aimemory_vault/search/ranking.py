@@ -183,9 +183,8 @@ class Ranking:
         superseded = dict(self.db.execute(_SUPERSEDED))
         for row in rows:
             if row in superseded:
-                yield from self._allowed(
-                    e.seq for e in decisions.successors_of(self.db, superseded[row])[::-1]
-                )
+                later = decisions.successors_of(self.db, superseded[row])
+                yield from self._allowed(event.seq for event in reversed(later))
             yield row
 
     def _allowed(self, rows: Iterable[int]) -> list[int]:

@@ -11,6 +11,7 @@ from aimemory_vault.search.matching import Matcher
 from aimemory_vault.search.query import Term, any_of, fold
 
 _MOST = 8  # words that are offered, and rows that they are taken from
+_SMALL = SMALL_WORDS | FUNCTION_WORDS
 _RESPELLABLE = r"[a-z]{6,20}"  # shorter words are one edit from too many others
 _WORD = r"(?<![\w/.-])[^\W\d_]{3,20}(?![\w/-]|\.\w)"  # not a piece of a path or an id
 # A context withholds proposed and retired memory, so their words are not offered either.
@@ -64,9 +65,7 @@ def _marking_words(matcher: Matcher, rows: Sequence[int]) -> list[str]:
     weights: dict[str, float] = defaultdict(float)
     for place, row in enumerate(rows):
         for word in dict.fromkeys(re.findall(_WORD, "".join(column(matcher.db, sql, row)).lower())):
-            is_dull = (
-                word in SMALL_WORDS or word in FUNCTION_WORDS or {word, word.removesuffix("s")} & REPORT_WORDS
-            )
+            is_dull = word in _SMALL or not REPORT_WORDS.isdisjoint({word, word.removesuffix("s")})
             if not is_dull and not word.startswith(asked):
                 weights[word] += 1 / (place + 3)
     sql = "SELECT count(*) FROM (SELECT 1 FROM fulltext WHERE fulltext MATCH ? LIMIT 500)"
