@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, NamedTuple, NoReturn, TextIO
@@ -236,12 +236,10 @@ def _common_option(name: str) -> inspect.Parameter:
 
 def _in_project(act: Callable[[Project], Reply], given: dict[str, Any]) -> Reply:
     agent = named_agent(given[AGENT]) if AGENT in given else None
-    opening = _WatchedProject if is_terminal(sys.stderr) else Project
-    project = opening(find_vault(given["vault"]), agent, given.get(DRY_RUN, False))
-    if is_terminal(sys.stdin) or is_terminal(sys.stderr):
-        project.default_author = USER
+    vault, dry_run = find_vault(given["vault"]), given.get(DRY_RUN, False)
+    project = Project(vault, agent, dry_run, default_author=USER if is_terminal(sys.stdin) else None)
     if is_terminal(sys.stderr):
-        project.progress = _sign_of_life()
+        project = _WatchedProject(vault, agent, dry_run, default_author=USER, progress=_sign_of_life())
     return carry_out(project, lambda: act(project))._replace(once_said=project.once_said)
 
 
@@ -316,28 +314,22 @@ def say_warnings(warnings: list[Problem]) -> None:
 
 class _TextCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        options = (option for option in self.params if isinstance(option, TyperOption))
-        valued = {flag for option in options if not option.is_flag for flag in option.opts}
-        if any(map(_DASHED_TEXT.match, args)) and args[-1] not in valued:
-            args = _text_last(args, valued)
-        return super().parse_args(ctx, args)
-
-
-def _text_last(arguments: list[str], valued: Collection[str]) -> list[str]:
-    """The options with their values, then `--`, then all the other words in their order."""
-    options: list[str] = []
-    words: list[str] = []
-    remaining = iter(arguments)
-    for argument in remaining:
-        if argument == "--":
-            words += remaining
-        elif argument in valued:
-            options += [argument, next(remaining)]
-        elif argument.startswith("-") and argument != "-" and not _DASHED_TEXT.match(argument):
-            options.append(argument)
-        else:
-            words.append(argument)
-    return [*options, "--", *words]
+        """Where text begins with a dash: the options with their values, then `--`, then all other words."""
+        known = (option for option in self.params if isinstance(option, TyperOption))
+        valued = {flag for option in known if not option.is_flag for flag in option.opts}
+        if not any(map(_DASHED_TEXT.match, args)) or args[-1] in valued:
+            return super().parse_args(ctx, args)
+        options, words, remaining = list[str](), list[str](), iter(args)
+        for argument in remaining:
+            if argument == "--":
+                words += remaining
+            elif argument in valued:
+                options += [argument, next(remaining)]
+            elif argument.startswith("-") and argument != "-" and not _DASHED_TEXT.match(argument):
+                options.append(argument)
+            else:
+                words.append(argument)
+        return super().parse_args(ctx, [*options, "--", *words])
 
 
 @lru_cache(maxsize=1)

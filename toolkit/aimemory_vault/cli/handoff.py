@@ -28,15 +28,14 @@ group = new_group(app, "handoff", "List, read, send and settle handoffs.")
 
 Name = Annotated[str, Argument(metavar="HANDOFF", help="Its topic or file name.")]
 Body = Annotated[list[str] | None, Argument(metavar="[TEXT]", help="Its text. Default: standard input.")]
-To = Annotated[list[str] | None, Option("--to", metavar="ID", help="An agent, all or any-capable.")]
+To = Annotated[list[str] | None, Option(metavar="ID", help="An agent, all or any-capable.")]
 Kind = Annotated[str | None, Option("--type", help="Such as QUESTION, TASK or REVIEW_REQUEST.")]
-Title = Annotated[str | None, Option("--title", help="One line.")]
-Priority = Annotated[str | None, Option("--priority", help="BLOCKING, HIGH, NORMAL or LOW.")]
-ReplyBy = Annotated[str | None, Option("--reply-by", metavar="DAY", help="YYYY-MM-DD, tomorrow or 3d.")]
-Needs = Annotated[str | None, Option("--needs", metavar="CAPABILITY", help="Such as web-search.")]
+Title = Annotated[str | None, Option(help="One line.")]
+Priority = Annotated[str | None, Option(help="BLOCKING, HIGH, NORMAL or LOW.")]
+ReplyBy = Annotated[str | None, Option(metavar="DAY", help="YYYY-MM-DD, tomorrow or 3d.")]
+Needs = Annotated[str | None, Option(metavar="CAPABILITY", help="Such as web-search.")]
 After = Annotated[
-    list[str] | None,
-    Option("--after", metavar="TOPIC", help="Hold it back until that is done; repeat for more."),
+    list[str] | None, Option(metavar="TOPIC", help="Hold it back until that is done; repeat for more.")
 ]
 Actions = Annotated[list[str] | None, Option("--action", help="An action item; repeat for more.")]
 
@@ -45,10 +44,9 @@ Actions = Annotated[list[str] | None, Option("--action", help="An action item; r
 def list_(
     project: Project,
     status: Annotated[
-        str | None,
-        Option("--status", help="waiting, open, received, answered, superseded, closed or untracked."),
+        str | None, Option(help="waiting, open, received, answered, superseded, closed or untracked.")
     ] = None,
-    to: Annotated[str | None, Option("--to", metavar="ID", help="Only those meant for this agent.")] = None,
+    to: Annotated[str | None, Option(metavar="ID", help="Only those meant for this agent.")] = None,
     by: By = None,
 ) -> Reply:
     """List handoffs, the waiting ones first.
@@ -98,16 +96,14 @@ def send(
     needs: Needs = None,
     after: After = None,
     action: Actions = None,
-    topic: Annotated[
-        str | None, Option("--topic", help="For the file name. Default: from the title.")
-    ] = None,
+    topic: Annotated[str | None, Option(help="For the file name. Default: from the title.")] = None,
 ) -> Reply:
     """Write a handoff to another agent, and log it.
 
     Example: aimemory handoff send --to gpt-5-codex --type QUESTION --title "Token rotation" "Is it safe?"
     """
     message = _message(
-        text, to, title, action, after, type=kind, priority=priority, reply_by=reply_by, needs=needs
+        text, to, action, after, title=title, type=kind, priority=priority, reply_by=reply_by, needs=needs
     )
     return _sent(send_handoff(project, message, topic), project.dry_run)
 
@@ -139,15 +135,14 @@ def reply(
     to: To = None,
     action: Actions = None,
     verdict: Annotated[
-        str | None,
-        Option("--verdict", help="Of a review: approve, or changes, which waits until it is closed."),
+        str | None, Option(help="Of a review: approve, or changes, which waits until it is closed.")
     ] = None,
 ) -> Reply:
     """Answer a handoff. This settles it: no receive or close is needed.
 
     Example: aimemory handoff reply token-rotation "The refresh path has a race." --agent gpt-5-codex
     """
-    message = _message(text, to, title, action, type=kind, priority=priority, verdict=verdict)
+    message = _message(text, to, action, title=title, type=kind, priority=priority, verdict=verdict)
     return _sent(reply_to_handoff(project, name, message), project.dry_run)
 
 
@@ -168,7 +163,9 @@ def amend(
 
     Example: aimemory handoff amend token-rotation "Also check logout." --priority HIGH
     """
-    message = _message(text, to, title, action, after, priority=priority, reply_by=reply_by, needs=needs)
+    message = _message(
+        text, to, action, after, title=title, priority=priority, reply_by=reply_by, needs=needs
+    )
     return _sent(amend_handoff(project, name, message), project.dry_run)
 
 
@@ -181,8 +178,7 @@ def close(
     ] = None,
     result: Annotated[str, Option("--result", "-m", help="What came of it.")] = "",
     untracked_before: Annotated[
-        str | None,
-        Option("--untracked-before", metavar="DAY", help="Also all untracked ones that are older."),
+        str | None, Option(metavar="DAY", help="Also all untracked ones that are older.")
     ] = None,
 ) -> Reply:
     """Log that handoffs are done, where you send no reply.
@@ -195,12 +191,8 @@ def close(
     return _settled(close_handoffs(project, names, result, untracked_before), project.dry_run)
 
 
-def _message(
-    text: Body, to: To, title: Title, actions: Actions, after: After = None, **header: str | None
-) -> HandoffInput:
-    return HandoffInput(
-        text_from(text), to or (), title, actions or (), after=", ".join(after or ()), **header
-    )
+def _message(text: Body, to: To, actions: Actions, after: After = None, **rest: str | None) -> HandoffInput:
+    return HandoffInput(text_from(text), to or (), actions or (), after=", ".join(after or ()), **rest)
 
 
 def _sent(sent: Sent, dry_run: bool) -> Reply:

@@ -32,21 +32,16 @@ def add(
     project: Project,
     title: Annotated[str, Argument(metavar="TITLE", help="An entry with this title is replaced.")],
     text: Annotated[str, Argument(metavar="TEXT", help="One fact that a later agent can act on.")],
-    scope: Annotated[str, Option("--scope", help=f"{', '.join(SCOPES)}.")] = "project",
-    category: Annotated[str, Option("--category", help=f"{', '.join(CATEGORIES)}.")] = "fact",
-    expires: Annotated[
-        str, Option("--expires", metavar="DAY", help="The last day that it holds, or 30d.")
-    ] = "permanent",
-    source: Annotated[str, Option("--source", help="How it is known.")] = "observation",
+    scope: Annotated[str, Option(help=f"{', '.join(SCOPES)}.")] = "project",
+    category: Annotated[str, Option(help=f"{', '.join(CATEGORIES)}.")] = "fact",
+    expires: Annotated[str, Option(metavar="DAY", help="The last day that it holds, or 30d.")] = "permanent",
+    source: Annotated[str, Option(help="How it is known.")] = "observation",
     evidence: Annotated[
-        list[str] | None,
-        Option("--evidence", help="A project file, an event's id or work.log:LINE. Repeat for more."),
+        list[str] | None, Option(help="A project file, an event's id or work.log:LINE. Repeat for more.")
     ] = None,
-    supersedes: Annotated[
-        str | None, Option("--supersedes", metavar="ENTRY", help="Replace this entry.")
-    ] = None,
+    supersedes: Annotated[str | None, Option(metavar="ENTRY", help="Replace this entry.")] = None,
     contradicts: Annotated[
-        str | None, Option("--contradicts", metavar="ENTRY", help="Keep this entry too, and flag both.")
+        str | None, Option(metavar="ENTRY", help="Keep this entry too, and flag both.")
     ] = None,
     allow_personal: AllowPersonal = False,
 ) -> Reply:
@@ -148,10 +143,10 @@ def reject(project: Project, name: Name) -> Reply:
 def dream_(
     project: Project,
     apply: Annotated[
-        Path | None, Option("--apply", metavar="FILE", help="Check and take this condensed version.")
+        Path | None, Option(metavar="FILE", help="Check and take this condensed version.")
     ] = None,
     allow_personal: AllowPersonal = False,
-    scope: Annotated[str, Option("--scope", help="project, or user for your personal memory.")] = "project",
+    scope: Annotated[str, Option(help="project, or user for your personal memory.")] = "project",
 ) -> Reply:
     """Snapshot agent-memory.md, drop expired and duplicate entries, and group the rest.
 

@@ -50,7 +50,7 @@ class Response(NamedTuple):
 
 
 class Responses:
-    """Those of one handoff. It is told here of its claims, and whether it was opened again."""
+    """Those of one handoff that still count. It sets the handoff's `claims` and `reopened`."""
 
     def __init__(self, handoff: Handoff, evidence: Evidence, roster: Roster) -> None:
         self.handoff, self.evidence, self.roster = handoff, evidence, roster

@@ -45,8 +45,8 @@ class HandoffInput(fields.HandoffHeader):
 
     body: str = ""
     to: Sequence[str] = ()
-    title: str | None = None
     actions: Sequence[str] = ()
+    title: str | None = None
 
 
 @dataclass
@@ -185,10 +185,9 @@ def _deliver(project: Project, draft: HandoffDraft, topics: Iterable[str]) -> Se
     paste = f"Read {where}, a handoff from {draft.sender}, and act on it."
     if draft.type == "TASK" and "any-capable" in draft.recipients:
         paste = "Take a job with `aimemory wait --next --timeout 0`, and do it."
-    wait = (
-        None if draft.type in fields.ASKS_NOTHING else f"aimemory wait --for {file} --timeout {_WAIT_SECONDS}"
-    )
-    return Sent(file, topic, draft.recipients, paste, text, capable, wait)
+    wait = f"aimemory wait --for {file} --timeout {_WAIT_SECONDS}"
+    asks = draft.type not in fields.ASKS_NOTHING
+    return Sent(file, topic, draft.recipients, paste, text, capable, wait if asks else None)
 
 
 def _at_work(db: Db, project: Project, sender: str) -> list[str]:
@@ -220,10 +219,8 @@ def _warn_of_recipients(db: Db, draft: HandoffDraft) -> list[str]:
     if "any-capable" not in draft.recipients:
         return []
     others = [name for name in declared if name not in (draft.sender, USER)]
-    capable, needs_nothing = (
-        [name for name in others if can(declared[name], draft.needs)],
-        can((), draft.needs),
-    )
+    capable = [name for name in others if can(declared[name], draft.needs)]
+    needs_nothing = can((), draft.needs)
     if not capable and not (needs_nothing and draft.type == "TASK"):  # a job may come before its workers
         lack = "has logged anything here" if needs_nothing else f"has declared {draft.needs}"
         warn(Problem("nobody_capable", f"no other agent {lack}", "it waits until one does"))

@@ -36,7 +36,7 @@ _ATTEMPTS = 5
 
 class MemoryFile:
     def __init__(self, vault: Vault, name: str) -> None:
-        self.name, self._path = name, vault.path(name)
+        self.name, self._path, self._vault = name, vault.path(name), vault
         self.target = name  # where new entries are saved
         if (vault.root / name).is_symlink() or (self._path.exists() and not self._path.is_file()):
             raise Failure("not_a_file", f"{name} is not a plain file", "put the real file in its place")
@@ -50,11 +50,11 @@ class MemoryFile:
             decoded = decode(data)
             self._bom, text, self._is_wide = "", decoded.text, True
             if not decoded.wide:
-                raise Failure(
-                    "not_text", f"{name} holds bytes that are not text", "save it as UTF-8"
-                ) from None
+                place = ":".join(map(str, [name, *decoded.damaged[:1]]))
+                raise Failure("not_text", f"{place} holds a NUL byte", "save it as UTF-8 text") from None
         self._newline = newline_of(text)
-        self.lines = re.split(r"\r*\n|\r", text.rstrip("\r\n")) if text.strip() else []
+        # A BOM inside the file, where two were joined, would hide the heading behind it.
+        self.lines = re.split(r"(?:\r*\n|\r)\ufeff*", text.rstrip("\r\n")) if text.strip() else []
         self._as_read = list(self.lines)
         self.appended: list[str] = []
 
@@ -85,6 +85,9 @@ class MemoryFile:
 
     def save(self) -> bool:
         """False if someone else saved the file since it was read."""
+        if self.target != self.name:
+            added = "\n".join(f"{text}\n" for text in self.appended).encode(errors="replace")
+            return not added or create_file(self._vault.path(self.target), added)
         if self.lines == self._as_read:
             return True
         data = (self._bom + self._newline.join([*self.lines, ""])).encode("utf-8", "surrogateescape")
@@ -156,8 +159,13 @@ def edit_memory(project: Project, edit: Callable[[MemoryFiles], T], only_adds: b
             file.target = f"{MEMORY_FOLDERS[file.name]}/{today()}-{os.urandom(5).hex()}.md"
         return files
 
+    def save_and_keep(file: MemoryFile) -> bool:
+        if (is_saved := file.save()) and file.appended:
+            project.keep(file.target, file.appended)
+        return is_saved
+
     with project.lock("memory"):
-        return edit_files(read, edit, lambda file: project.dry_run or _save(project, file))
+        return edit(read()) if project.dry_run else edit_files(read, edit, save_and_keep)
 
 
 def edit_files(
@@ -169,14 +177,3 @@ def edit_files(
         if all(map(save, files)):
             return outcome
     raise Failure("busy", f"{MEMORY} keeps changing while it is edited", "try again in a moment")
-
-
-def _save(project: Project, file: MemoryFile) -> bool:
-    if file.target == file.name:
-        is_saved = file.save()
-    else:
-        data = "\n".join(f"{text}\n" for text in file.appended).encode(errors="replace")
-        is_saved = not data or create_file(project.vault.path(file.target), data)
-    if is_saved and file.appended:
-        project.keep(file.target, file.appended)
-    return is_saved

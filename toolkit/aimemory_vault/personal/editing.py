@@ -32,9 +32,8 @@ def add_memory(project: Project, new: NewEntry) -> MemoryChange:
         with project.reading() as db:
             erased = erased_ids(db)
         edit = editing.adding(project, new, project.settings.memory_review, erased)
-        return editing.edit_and_log(
-            project, edit, without_private(new.title), new.supersedes, new.contradicts
-        )
+        concerned = (without_private(new.title), new.supersedes, new.contradicts)
+        return editing.edit_and_log(project, edit, *concerned)
     if new.evidence:
         message = "an entry about the user takes no evidence, since other projects could not check it"
         raise WrongUsage("bad_evidence", message, "say how it is known in its text")
@@ -88,9 +87,8 @@ def _is_personal(project: Project, name: str) -> bool:
     with project.reading() as db:
         if entries_named([entry for entry in memories.entries(db) if entry.source == PROPOSED], name):
             return False
-    return bool(
-        entries_named(MemoryFile(folder.personal_folder(), folder.proposals_of(project)).entries, name)
-    )
+    proposals = MemoryFile(folder.personal_folder(), folder.proposals_of(project))
+    return bool(entries_named(proposals.entries, name))
 
 
 def _command_for(new: NewEntry) -> str:

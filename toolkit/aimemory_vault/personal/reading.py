@@ -84,8 +84,11 @@ def _is_set_aside(entry: MemoryView) -> bool:
 
 
 def _read(folder: Vault, role: str, name: str, found: PersonalMemory) -> list[Entry]:
-    text = decode(MemoryFile(folder, name).saved or b"").text
-    entries, problems = read_entries(role, text)
+    decoded = decode(MemoryFile(folder, name).saved or b"")
+    entries, problems = read_entries(role, text := decoded.text)
+    if decoded.damaged:
+        message = "bytes that are not UTF-8 were replaced"
+        problems.append(Problem("bad_bytes", message, "save the file as UTF-8", name, decoded.damaged[0]))
     found.problems.extend(problem._replace(file=str(folder.root / name)) for problem in problems)
     words = other_lines(text, entries) if role == MEMORY else []
     if not all(line.startswith("#") for line in words):

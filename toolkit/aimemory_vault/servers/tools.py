@@ -139,18 +139,8 @@ def handoff_send(
     """Write to another agent: `to` is its id, all or any-capable (a job, `after` other topics). `type` is
     QUESTION, TASK, REVIEW_REQUEST, PROPOSAL, DECISION_RELAY, STATUS_REPORT or BLOCKER_RAISED. To answer and
     so settle a handoff, or replace yours, name it in `reply_to` or `amends`."""
-    message = HandoffInput(
-        body,
-        [to] if to else [],
-        title,
-        actions,
-        type=type,
-        priority=priority,
-        reply_by=reply_by,
-        needs=needs,
-        after=after,
-        verdict=verdict,
-    )
+    header = {"type": type, "priority": priority, "reply_by": reply_by, "needs": needs, "verdict": verdict}
+    message = HandoffInput(body, [to] if to else [], actions, title, after=after, **header)
     if reply_to and amends:
         raise WrongUsage("usage", "a handoff cannot both reply and amend", "give one of the two")
     if reply_to:
