@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from aimemory_vault.notes.index_file import BLOCKS, with_blocks
@@ -21,3 +23,14 @@ def test_lines_that_end_in_cr_alone_get_each_block_once(vault):
     sync(vault)
     text = vault.read_text("INDEX.md")
     assert text.count("aimemory:begin") == whole.count("aimemory:begin") and "[[rye.md]]" in text
+
+
+def test_blocks_that_were_doubled_below_lines_that_end_in_cr_alone_collapse(vault):
+    write(vault, "work.log", "")
+    sync(vault)
+    whole = vault.read_text("INDEX.md") + "\n"
+    blocks = "".join(re.findall(r"(?s)<!-- aimemory:begin.*?aimemory:end \w+ -->\n", whole))
+    write(vault, "INDEX.md", (whole.replace("\n", "\r") + "\n" + blocks + "- mine\n" * 100).encode())
+    sync(vault)
+    text = vault.read_text("INDEX.md")
+    assert text.count("aimemory:begin") == whole.count("aimemory:begin") and text.count("- mine") == 100

@@ -9,7 +9,7 @@ from aimemory_vault.base.inert import Z
 from aimemory_vault.documents.quoting import PROPERTY_NAMES
 from driver import make_demo, sync
 from helpers import append, event, notes, outside_fences, snapshot, unresolved_links, write
-from reading import page, problems
+from reading import assert_equals_fresh_build, events, page, problems
 
 PROPERTIES = {
     "event": "aliases id type agent date time task handoffs files sequence decisions standing superseded_by",
@@ -69,6 +69,41 @@ def test_a_task_shows_its_prompt_files_and_outcome(vault):
     assert (task["status"], task["summary"]) == ("partial", "Bake")
     assert all(part in task.body for part in ("Bake the bread", "|bread.py]]", "Oven left."))
     assert "Oven left." in page(vault, "generated/Overview.md").partition("## Stuck")[2].partition("##")[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "title"),
+    [
+        ("RE_ENGAGED", "Harness: Codex CLI", "bob: Joined from Codex CLI"),
+        ("SESSION_START", "bob (manager)", "Session start by bob · bob (manager)"),
+        ("NOTE", "done", "Note by bob · done"),
+        ("WORK_END", "Status: complete", "Ended by bob · Complete"),
+        ("HANDOFF_CLOSED", "← ann: handoff_oven.ann.md\nCompleted: done", "oven · Closed by bob · done"),
+        ("NOTE", "The oven heats again", "The oven heats again"),
+    ],
+)
+def test_an_events_title_says_who_or_what(vault, kind, body, title):
+    append(vault, event("HANDOFF", "→ bob: see handoff_oven.ann.md"), event(kind, body, "bob"))
+    sync(vault)
+    (note,) = (note for note in notes(vault, "event") if note["type"] == kind)
+    assert note.body.startswith(f"# {title}\n") and note["aliases"][0] == title
+
+
+def test_an_end_that_was_logged_for_a_commit_leaves_the_timelines_once_it_is_replaced(vault):
+    def end(words, when):
+        append(vault, event("WORK_END", f"Status: complete. {words}\nTurn: 1\nTask-id: {task}", when=when))
+        sync(vault)
+        return [note.body for kind in ("task", "agent") for note in notes(vault, kind)]
+
+    append(vault, event("WORK_START", "Task: Bake"))
+    task = events(vault)[0].id
+    assert all("Committing" in text for text in end("Committing “Rye”.", "2031-03-04 09:20"))
+    end("The rye is in.", "2031-03-05 09:30")
+    for text in end("So is the spelt.", "2031-03-05 09:40"):
+        assert "Committing" not in text and "The rye is in." in text and "earlier]]" not in text
+    day = page(vault, "generated/days/2031-03-04.md")
+    assert "Committing" not in day and "Timeline: 1 event\n" in day
+    assert_equals_fresh_build(vault)
 
 
 def test_each_agent_has_one_stack_of_tasks_across_all_logs(vault):

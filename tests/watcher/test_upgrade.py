@@ -9,7 +9,7 @@ from pathlib import Path
 
 import aimemory_vault
 from driver import stop_watcher, watcher_command, watcher_status
-from helpers import append, event, eventually
+from helpers import append, event, eventually, write
 
 LOOK_SECONDS = 0.2
 
@@ -52,3 +52,19 @@ def test_the_watcher_starts_again_once_an_upgrade_is_whole(vault, tmp_path):
         finally:
             stop_watcher(vault)
     assert log.read_text("utf-8").count("upgraded") == 1
+
+
+def test_it_starts_again_once_after_building_a_large_cache_to_free_the_memory(vault, tmp_path):
+    package = shutil.copytree(Path(aimemory_vault.__file__).parent, tmp_path / "site/aimemory_vault")
+    edit(package / "watcher/loop.py", "_MANY_EVENTS = 30_000", "_MANY_EVENTS = 1")
+    append(vault, event(), event(body="two"))
+    write(vault, "INDEX.md", "# Index\n")
+    log, environ = ".aimemory/local/watcher.log", {**os.environ, "PYTHONPATH": str(package.parent)}
+    with subprocess.Popen(watcher_command(vault), env=environ, stdout=subprocess.DEVNULL):
+        try:
+            eventually(lambda: vault.read_text(log).count("watching") == 2, 60)
+            append(vault, event(when="2031-03-05 09:00"))
+            eventually(lambda: vault.read_text(log).count("created") == 2, 60)
+        finally:
+            stop_watcher(vault)
+    assert vault.read_text(log).count("starting again") == 1

@@ -8,10 +8,9 @@ import sys
 import time
 
 import pytest
-from watchdog.events import FileModifiedEvent
 
 from aimemory_vault.base.vault import find_vault
-from aimemory_vault.watcher import events
+from aimemory_vault.notes.sync import mark_edited
 from driver import BIN, add_memory, result, run, stop_watcher, sync, watcher_status
 from helpers import append, event, eventually, git, notes, write
 from reading import changed, derived, file_states, fresh_build, page
@@ -242,17 +241,13 @@ def test_a_status_edited_in_a_note_is_rescued_and_the_note_restored(vault, watch
     eventually(lambda: "is now in rescued/" in (tmp_path / "watcher.out").read_text())
 
 
-def test_a_syncs_own_writes_are_no_edits(vault, monkeypatch):
-    monkeypatch.setattr(events, "_QUIET_SECONDS", 0)
+def test_a_syncs_own_writes_are_no_edits(vault):
     append(vault, event())
     sync(vault)
-    touched = events.TouchedNotes(find_vault(vault.root))
-    for note in notes(vault):
-        touched.on_any_event(FileModifiedEvent(str(note.path)))
-    assert not touched.mark_edited()
-    note.path.write_text("mine")
-    touched.on_any_event(FileModifiedEvent(str(note.path)))
-    assert [touched.mark_edited(), touched.mark_edited()] == [True, False]
+    paths = [note.path.relative_to(vault.root).as_posix() for note in notes(vault)]
+    assert not mark_edited(find_vault(vault.root), paths)
+    write(vault, paths[-1], "mine")
+    assert mark_edited(find_vault(vault.root), paths)
 
 
 def committed(vault):

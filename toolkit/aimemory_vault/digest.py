@@ -6,19 +6,17 @@ Every line of a drafted one is somebody's own words and cites its event.
 import calendar
 import datetime
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
-from aimemory_vault.base import inert, state
+from aimemory_vault.base import state
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.database import Db
 from aimemory_vault.base.dates import spoken
 from aimemory_vault.base.decoding import newline_of
-from aimemory_vault.base.inert import counted, defused
+from aimemory_vault.base.inert import counted, defused, prose, shorten
 from aimemory_vault.base.names import content_hash
 from aimemory_vault.base.problems import Failure, Problem, WrongUsage, warn
 from aimemory_vault.base.saving import create_file, replace_file, replace_if_unchanged
-from aimemory_vault.base.state import LOCAL
 from aimemory_vault.base.vault import PROJECT_OVERVIEW, Vault, rescue, template
 from aimemory_vault.documents.markdown import read_markdown
 from aimemory_vault.documents.topics import choose_topics, event_topics
@@ -30,7 +28,6 @@ from aimemory_vault.log.appending import log_event, masked
 from aimemory_vault.log.bodies import QUESTION, read_outcome, unquoted
 from aimemory_vault.log.files import recent_events
 from aimemory_vault.log.format import Event
-from aimemory_vault.log.tables import roster_of
 from aimemory_vault.memory import decisions
 from aimemory_vault.notes import links
 from aimemory_vault.notes.markup import bullets, section
@@ -42,14 +39,7 @@ _MOST_HAPPENINGS = 10
 _MOST_WORK = 5  # lines in the overview
 _MOST_LINES = 25
 _LINE_CHARS = 280
-_WEIGHTS = {
-    "WORK_END": 4.0,
-    "WORK_START": 2.0,
-    "PROMPT": 3.0,
-    "HANDOFF_CLOSED": 1.6,
-    "NOTE": 1.0,
-    "HANDOFF": 0.5,
-}
+_WEIGHTS = {"WORK_END": 4, "PROMPT": 3, "WORK_START": 2, "HANDOFF_CLOSED": 1.6, "NOTE": 1, "HANDOFF": 0.5}
 
 
 @dataclass
@@ -60,99 +50,72 @@ class Digest:
     text: str
 
 
-class Period(NamedTuple):
-    name: str
-    first: str  # day
-    last: str
-
-
-class Drafted(NamedTuple):
-    body: str
-    finished: list[str]  # lines about work that was completed
-
-
 def write_digest(project: Project, period: str, body: str = "", force: bool = False) -> Digest:
-    """With no `body`, one is drafted from the history."""
-    vault, agent, span = project.vault, project.agent or TOOLKIT, read_period(period)
+    """With no `body`, one is drafted from the history.
+
+    Every step can be repeated, and a marker says until the end that the file is this command's own.
+    """
+    vault, agent = project.vault, project.agent or TOOLKIT
+    period, first, last = _read_period(period)
+    file, marker = f"cold/digest-{period}.md", f"{state.LOCAL}/{state.named(state.UNFINISHED_DIGEST, period)}"
     with project.lock("digest"):
-        file = _file_of(span.name)
-        if vault.path(file).exists() and not (force or project.dry_run or _was_interrupted(vault, span.name)):
+        path = vault.path(file)
+        is_resumed = path.is_file() and content_hash(path.read_bytes()) in vault.read_text(marker)
+        if path.exists() and not (force or project.dry_run or is_resumed):
             hint = "pass --force to write it anew; the old one is kept in rescued/"
             raise Failure("exists", f"{file} exists", hint)
-        digest, drafted = _compose(project, agent, span, defused(masked(vault, body)[0]))
+        given = defused(masked(vault, body)[0])
+        with project.reading(own_files=True) as db:
+            body, finished = (
+                (given, _bullets_under(given, "what happened")) if given else _draft(db, first, last)
+            )
+            count, logs = events.count_between(db, first, last), events.logs_between(db, first, last)
+        if not count and not given:
+            raise Failure(
+                "empty_period", f"nothing was logged from {first} to {last}", "see `aimemory events`"
+            )
+        by = agent if given else f"{agent}, drafted from the log by `aimemory digest`"
+        heading = (
+            f"# Cold digest — {period}\n\n**Period covered**: {first} to {last}\n"
+            f"**Source archives**: {', '.join(logs) or 'none'}\n**Distilled by**: {by}\n\n"
+        )
+        digest = Digest(
+            file, period, count, f"{'' if given.startswith('# Cold digest') else heading}{body}\n"
+        )
         if not project.dry_run:
-            _save(project, agent, digest, drafted)
+            _save(project, digest, marker)
+            _add_to_overview(vault, digest, finished[:_MOST_WORK], _bullets_under(body, "decision"))
+            opening = f"Wrote {file}, "
+            if not (is_resumed and any(event.body.startswith(opening) for event in recent_events(vault))):
+                log_event(project, "NOTE", f"{opening}a digest of {counted(count, 'event')}.", agent=agent)
+            sync_after_writing(project)
+            vault.path(marker).unlink(missing_ok=True)
     return digest
 
 
-def read_period(text: str) -> Period:
+def _read_period(text: str) -> tuple[str, str, str]:
+    """Its name, and its first and last day."""
     try:
         if week := re.fullmatch(r"(\d{4})-?[Ww](\d\d?)", text):
             year, number = map(int, week.groups())
             first, last = (datetime.date.fromisocalendar(year, number, day) for day in (1, 7))
-            return Period(f"{year}-W{number:02}", str(first), str(last))
+            return f"{year}-W{number:02}", str(first), str(last)
         first = datetime.datetime.strptime(text, "%Y-%m").date()
         last = first.replace(day=calendar.monthrange(first.year, first.month)[1])
-        return Period(str(first)[:7], str(first), str(last))
+        return str(first)[:7], str(first), str(last)
     except ValueError:
         message = f"'{text[:40]}' is not a month or a week"
         raise WrongUsage("bad_period", message, "write 2031-03 or 2031-W10") from None
 
 
-def _file_of(period: str) -> str:
-    return f"cold/digest-{period}.md"
-
-
-def _compose(project: Project, agent: str, span: Period, body: str) -> tuple[Digest, Drafted]:
-    period, first, last = span
-    with project.reading(own_files=True) as db:
-        drafted = (
-            Drafted(body, _bullets_under(body, "what happened")) if body else _draft_digest(db, first, last)
-        )
-        count, logs = events.count_between(db, first, last), events.logs_between(db, first, last)
-    if not count and not body:
-        raise Failure("empty_period", f"nothing was logged from {first} to {last}", "see `aimemory events`")
-    text = f"{drafted.body}\n"
-    if not body.startswith("# Cold digest"):
-        by = agent if body else f"{agent}, drafted from the log by `aimemory digest`"
-        text = (
-            f"# Cold digest — {period}\n\n**Period covered**: {first} to {last}\n"
-            f"**Source archives**: {', '.join(logs) or 'none'}\n**Distilled by**: {by}\n\n{text}"
-        )
-    return Digest(file=_file_of(period), period=period, event_count=count, text=text), drafted
-
-
-def _save(project: Project, agent: str, digest: Digest, drafted: Drafted) -> None:
-    """Every step can be repeated, and a marker says until the end that the file is this command's own."""
-    vault = project.vault
-    is_resumed = _was_interrupted(vault, digest.period)
-    path, data = vault.path(digest.file), digest.text.encode()
-    marker = _marker(digest.period)
+def _save(project: Project, digest: Digest, marker: str) -> None:
+    vault, path, data = project.vault, project.vault.path(digest.file), digest.text.encode()
     replace_file(vault.path(marker), f"{vault.read_text(marker)}{content_hash(data)}\n".encode())
     if not create_file(path, data) and (old := path.read_bytes()) != data:
         rescue(vault, digest.file, old)
         if not replace_if_unchanged(path, old, data):
             raise Failure("busy", f"{digest.file} is being saved", "run the command again")
     project.keep(digest.file)
-    _add_to_overview(vault, digest.period, drafted)
-    opening = f"Wrote {digest.file}, "
-    tail = recent_events(vault) if is_resumed else []
-    if not any(event.body.startswith(opening) for event in tail):
-        log_event(
-            project, "NOTE", f"{opening}a digest of {counted(digest.event_count, 'event')}.", agent=agent
-        )
-    sync_after_writing(project)
-    vault.path(marker).unlink(missing_ok=True)
-
-
-def _marker(period: str) -> str:
-    return f"{LOCAL}/{state.named(state.UNFINISHED_DIGEST, period)}"
-
-
-def _was_interrupted(vault: Vault, period: str) -> bool:
-    """Whether the digest is as a command left it that did not finish."""
-    path = vault.path(_file_of(period))
-    return path.is_file() and content_hash(path.read_bytes()) in vault.read_text(_marker(period))
 
 
 def _bullets_under(text: str, heading: str) -> list[str]:
@@ -161,15 +124,12 @@ def _bullets_under(text: str, heading: str) -> list[str]:
     return [item for item in items if not re.match(r"(?i)\W*none\W*$|… and", item)]
 
 
-def _add_to_overview(vault: Vault, period: str, drafted: Drafted) -> None:
+def _add_to_overview(vault: Vault, digest: Digest, work: list[str], decided: list[str]) -> None:
     """Each period has one block, which is replaced if its digest is written anew."""
+    period, gist = digest.period, {"Major work": work, "Decisions": decided}
     begin, end = (f"<!-- aimemory:{edge} digest-{period} -->" for edge in ("begin", "end"))
-    gist = {
-        "Major work": drafted.finished[:_MOST_WORK],
-        "Decisions": _bullets_under(drafted.body, "decision"),
-    }
     lists = (f"**{name}**\n{bullets(lines)}" for name, lines in gist.items() if lines)
-    parts = [f"{begin}\n## From the digest of {period}", f"More in [[{_file_of(period)}]].", *lists]
+    parts = [f"{begin}\n## From the digest of {period}", f"More in [[{digest.file}]].", *lists]
     block = "\n\n".join(parts) + f"\n{end}"
     path = vault.path(PROJECT_OVERVIEW)
     create_file(path, template(PROJECT_OVERVIEW))
@@ -188,28 +148,28 @@ def _add_to_overview(vault: Vault, period: str, drafted: Drafted) -> None:
         warn(Problem("overview_not_updated", "the digest was not carried into it", hint, PROJECT_OVERVIEW))
 
 
-def _draft_digest(db: Db, first: str, last: str) -> Drafted:
+def _draft(db: Db, first: str, last: str) -> tuple[str, list[str]]:
+    """The text, and lines about work that was completed."""
     logged = events.select(db, f"date BETWEEN ? AND ? AND {events.NOT_ROUTINE} ORDER BY seq", first, last)
     sent = handoffs.select(db, "substr(date, 1, 10) BETWEEN ? AND ? ORDER BY date, key", first, last)
-    happened = bullets(_cited(db, event, _gist(db, event)) for event in _highlights(logged))
-    questions = [*_unfinished(db, logged, sent), *_asked(db, logged)]
-    topics = choose_topics({"": event_topics(logged)}, roster_of(db).agents)[""]
-    sections = {
-        "What happened (chronological)": happened or "Only routine notes.",
-        "Decisions locked in": _listed(_decided(db, logged, sent)) or "The log states none as such.",
-        "Open questions / unresolved": _listed(questions) or "None.",
-        "Topics": ", ".join(topics) or "None.",
-    }
-    body = "\n\n".join(section(heading, text) for heading, text in sections.items())
+    happened = bullets(_cited(db, event, _gist(db, event)) for event in _highlights(logged, _MOST_HAPPENINGS))
+    topics = choose_topics({"": event_topics(logged)}, events.roster_of(db).agents)[""]
+    sections = [
+        section("What happened (chronological)", happened or "Only routine notes."),
+        section("Decisions locked in", _listed(_decided(db, logged, sent)) or "The log states none as such."),
+        section("Open questions / unresolved", _listed(_unresolved(db, logged, sent)) or "None."),
+        section("Topics", ", ".join(topics) or "None."),
+    ]
     completed = _highlights([event for event in logged if event.outcome == "complete"], _MOST_WORK)
-    return Drafted(body, [_cited(db, event, _gist(db, event)) for event in completed])
+    return "\n\n".join(sections), [_cited(db, event, _gist(db, event)) for event in completed]
 
 
-def _listed(lines: list[str]) -> str:
+def _listed(found: Iterable[str]) -> str:
+    lines = list(found)
     return bullets(lines[-_MOST_LINES:], links.more(len(lines) - _MOST_LINES, "event", "earlier"))
 
 
-def _highlights(logged: Sequence[Event], most: int = _MOST_HAPPENINGS) -> list[Event]:
+def _highlights(logged: Sequence[Event], most: int) -> list[Event]:
     """The weightiest event of each stretch, so that the whole period is covered."""
     ended = {event.task for event in logged if event.outcome}
     telling = [e for e in logged if e.types[0] in _WEIGHTS and e.id not in ended] or logged
@@ -226,7 +186,7 @@ def _gist(db: Db, event: Event) -> str:
     kind = event.types[0]
     if kind == "WORK_END":
         status, words = read_outcome(event.body)
-        title = f" “{inert.shorten(task.title, 80)}”" if (task := tasks.by_id(db, event.task)) else ""
+        title = f" “{shorten(task.title, 80)}”" if (task := tasks.by_id(db, event.task)) else ""
         return f"{status.capitalize()}{title}: {words}"
     if kind == "HANDOFF_CLOSED":
         topics = ", ".join(handoff.topic for handoff in handoffs.of_event(db, event.id))
@@ -236,41 +196,25 @@ def _gist(db: Db, event: Event) -> str:
     return leads.get(kind, event.body)
 
 
-def _cited(db: Db, event: Event, text: str) -> str:
-    corrections = "".join(
-        f", {links.event(later, 'corrected')}" for later in events.corrections_of(db, event)
-    )
-    words = inert.prose(inert.shorten(text, _LINE_CHARS))
-    who = inert.prose(event.agent or links.NOBODY)
-    return f"{spoken(event.stamp)}, {who}: {words} ({links.event(event, 'event')}{corrections})"
+def _cited(db: Db, source: Event | Handoff, text: str) -> str:
+    if isinstance(source, Handoff):
+        when, who, cited = source.date, source.sender, [links.handoff(source.key, source.topic)]
+    else:
+        when, who, cited = source.stamp, source.agent, [links.event(source, "event")]
+        cited += (links.event(later, "corrected") for later in events.corrections_of(db, source))
+    words = prose(shorten(text, _LINE_CHARS))
+    return f"{spoken(when)}, {prose(who or links.NOBODY)}: {words} ({', '.join(cited)})"
 
 
-def _asked(db: Db, logged: Sequence[Event]) -> Iterator[str]:
-    for event in logged:
-        found = [event.body] if "QUESTION" in event.types else re.findall(QUESTION, event.body[:20_000])
-        yield from (_cited(db, event, text) for text in found)
-
-
-def _handoff_line(handoff: Handoff, text: str) -> str:
-    words = inert.prose(f"{handoff.sender or links.NOBODY}: {inert.shorten(text, _LINE_CHARS)}")
-    return f"{spoken(handoff.date)}, {words} ({links.handoff(handoff.key, handoff.topic)})"
-
-
-def _decided(db: Db, logged: Sequence[Event], sent: Sequence[Handoff]) -> list[str]:
+def _decided(db: Db, logged: Sequence[Event], sent: Sequence[Handoff]) -> Iterator[str]:
     """Without what has been superseded since."""
     relayed = [decision for handoff in sent for decision in decisions.of_handoff(db, handoff)]
-    lines = []
     for decision in (*reversed(decisions.of_events(db, logged)), *relayed):
-        if decision.status == "superseded":
-            continue
-        if isinstance(decision.record, Handoff):
-            lines.append(_handoff_line(decision.record, decision.text))
-        elif isinstance(decision.record, Event):
-            lines.append(_cited(db, decision.record, decision.text))
-    return lines
+        if decision.status != "superseded" and isinstance(decision.record, Event | Handoff):
+            yield _cited(db, decision.record, decision.text)
 
 
-def _unfinished(db: Db, logged: Sequence[Event], sent: Sequence[Handoff]) -> Iterator[str]:
+def _unresolved(db: Db, logged: Sequence[Event], sent: Sequence[Handoff]) -> Iterator[str]:
     still_open = {task.id for task in tasks.open_tasks(db)}
     for event in logged:
         if event.id in still_open:
@@ -279,6 +223,8 @@ def _unfinished(db: Db, logged: Sequence[Event], sent: Sequence[Handoff]) -> Ite
             yield _cited(db, event, _gist(db, event))
     for handoff in sent:
         if handoff.waiting:
-            yield _handoff_line(
-                handoff, f"Still waiting for {', '.join(handoff.pending)}: {handoff.title or handoff.summary}"
-            )
+            gist = handoff.title or handoff.summary
+            yield _cited(db, handoff, f"Still waiting for {', '.join(handoff.pending)}: {gist}")
+    for event in logged:
+        asked = [event.body] if "QUESTION" in event.types else re.findall(QUESTION, event.body[:20_000])
+        yield from (_cited(db, event, text) for text in asked)

@@ -15,9 +15,9 @@ from aimemory_vault.notes.sync import sync
 from aimemory_vault.project import Project
 
 app = new_app()
+Progress = Callable[[int, int], None]
 
 _SHOW_FROM_NOTES = 3000
-_SHOW_FROM_RECORDS = 30
 _PLAIN_LINE_SECONDS = 5
 
 
@@ -54,42 +54,33 @@ def sync_(
     return Reply(report, [line], found_faults=check and (report.changed or report.index != "current"))
 
 
-def vectors_progress() -> AbstractContextManager[Callable[[int, int], None]]:
-    return sync_progress("Indexing by meaning", _SHOW_FROM_RECORDS)
+def vectors_progress() -> AbstractContextManager[Progress]:
+    return sync_progress("Indexing by meaning", least=30)
 
 
 @contextmanager
-def sync_progress(
-    doing: str = "Writing notes", least: int | None = None
-) -> Iterator[Callable[[int, int], None]]:
+def sync_progress(doing: str = "Writing notes", least: int | None = None) -> Iterator[Progress]:
+    """Once there is much to do: a bar at a terminal, else a line now and then."""
+    bar, line_due = None, 0.0
+
+    def report(done: int, total: int) -> None:
+        nonlocal bar, line_due
+        if total < (least or _SHOW_FROM_NOTES):
+            return
+        if sys.stderr.isatty():
+            bar = bar or _bar(stack, doing)
+            bar(done, total)
+        elif time.monotonic() >= line_due:
+            line_due = time.monotonic() + _PLAIN_LINE_SECONDS
+            print(f"{doing}: {done:,} of {total:,}", file=sys.stderr)
+
     with ExitStack() as stack:
-        shown: list[Callable[[int, int], None]] = []
-
-        def report(done: int, total: int) -> None:
-            if total >= (_SHOW_FROM_NOTES if least is None else least):
-                if not shown:
-                    shown.append(_bar(stack, doing) if sys.stderr.isatty() else _plain_lines(doing))
-                shown[0](done, total)
-
         yield report
 
 
-def _bar(stack: ExitStack, doing: str) -> Callable[[int, int], None]:
-    from rich.console import Console
-    from rich.progress import Progress
+def _bar(stack: ExitStack, doing: str) -> Progress:
+    from rich import console, progress
 
-    progress = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-    task = progress.add_task(doing)
-    return lambda done, total: progress.update(task, completed=done, total=total)
-
-
-def _plain_lines(doing: str) -> Callable[[int, int], None]:
-    due = 0.0
-
-    def report(done: int, total: int) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + _PLAIN_LINE_SECONDS
-            print(f"{doing}: {done:,} of {total:,}", file=sys.stderr)
-
-    return report
+    bar = stack.enter_context(progress.Progress(console=console.Console(stderr=True), transient=True))
+    task = bar.add_task(doing)
+    return lambda done, total: bar.update(task, completed=done, total=total)

@@ -11,20 +11,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from aimemory_vault.base import state
+from aimemory_vault.base import files, state
 from aimemory_vault.base.classes import dataclass
-from aimemory_vault.base.files import (
-    MOMENT_SECONDS,
-    copy_access,
-    hand_over,
-    is_in_use,
-    make_folder,
-    remove,
-    replace,
-    write_private,
-)
 from aimemory_vault.base.problems import Problem, warn
-from aimemory_vault.base.saving import free_name
+from aimemory_vault.base.saving import free_name, sweep, sweep_tree
 from aimemory_vault.base.state import LOCAL
 from aimemory_vault.base.system import BINARY, exchange
 from aimemory_vault.base.vault import GENERATED, Vault, move_to_rescued, rescue
@@ -32,7 +22,7 @@ from aimemory_vault.notes.edits import Edits, as_plain_note, is_only_restyled, w
 from aimemory_vault.notes.note import Note
 from aimemory_vault.sessions.store import edited_notes_folder
 
-SPARE_NOTE = f"{LOCAL}/{state.SPARE_NOTE}"  # one name will do, since syncs take turns
+_SPARE_NOTE = f"{LOCAL}/{state.SPARE_NOTE}"  # one name will do, since syncs take turns
 UNKNOWN_SESSION = "unknown"
 
 _OF_FILE_MANAGERS = ("thumbs.db", "desktop.ini", "icon\r")
@@ -40,6 +30,7 @@ _OF_FILE_MANAGERS = ("thumbs.db", "desktop.ini", "icon\r")
 # How a session's note is named: by default, and readably. See `base.names.session_path`.
 _SESSION_NAME = r"(?:Session \d{4}-\d\d-\d\d \d{4}|\w+ session, \d{4}-\d\d-\d\d at \d{4}) "
 _SESSION_KEY = r"([a-z]+-[0-9a-f]{12})"
+_SESSION_LINK = rb"\[\[(?:[^\[\]|\n]*/)?%s[^\[\]\n]*\]\]" % _SESSION_NAME.encode()
 
 
 @dataclass
@@ -61,9 +52,8 @@ class SyncReport:
     def words(self) -> str:
         counts = {verb: getattr(self, verb) for verb in ("created", "updated", "removed", "rescued")}
         parts = [f"{count:,} {verb}" for verb, count in counts.items() if count]
-        return "; ".join(
-            [f"notes {', '.join(parts)}"] * bool(parts) + ["INDEX.md updated"] * (self.index == "updated")
-        )
+        notes = f"notes {', '.join(parts)}" if parts else ""
+        return "; ".join(filter(None, [notes, "INDEX.md updated" * (self.index == "updated")]))
 
 
 class Disk:
@@ -90,7 +80,7 @@ class Disk:
                 self._rescue(note.path, old)
             if not self.dry_run and (displaced := self._replace(path, note.data)) not in (old, None):
                 self._rescue(note.path, displaced or b"")  # it was saved again a moment ago
-        return "" if self.dry_run else note_signature(os.stat(path))
+        return "" if self.dry_run else note_signature(path)
 
     def discard(self, relative: str, was_ours: bool) -> None:
         """Remove a note whose source is gone, or move a person's own file out of the folder."""
@@ -98,38 +88,43 @@ class Disk:
         old = _read(path)
         if old is None:
             return
-        if not was_ours and not (relative.endswith(".md") and was_generated(old)):
-            if _session_of_note(relative, old):
+        if was_ours or (relative.endswith(".md") and was_generated(old)):
+            self.report.removed += 1
+            self.renamed += [] if was_ours else [relative]
+            if self._edits.is_edited(old, b""):
                 self._rescue(relative, old)
-                if not self.dry_run:
-                    remove(path)
-            elif old.strip():  # an empty one has just been made by Calendar, and is about to be typed in
+        elif _session_of_note(relative, old):
+            self._rescue(relative, old)
+        else:
+            if old.strip():  # an empty one has just been made by Calendar, and is about to be typed in
                 self._move_out(relative)
             return
-        if not was_ours:
-            self.renamed.append(relative)
-        if self._edits.is_edited(old, b""):
-            self._rescue(relative, old)
-        self.report.removed += 1
         if not self.dry_run:
-            remove(path)
+            files.remove(path)
             with suppress(OSError):
                 os.removedirs(os.path.dirname(path))  # stops at generated/, which holds its .gitignore
                 self._checked_folders.clear()
+
+    def remove_abandoned(self) -> None:
+        """What killed commands left. The many folders of notes never hold a temporary file."""
+        if not self.dry_run:
+            self.vault.path(_SPARE_NOTE).unlink(missing_ok=True)
+            sweep(self.vault.path(GENERATED))
+            sweep_tree(self.vault.root, skipped=(GENERATED, ".git", "node_modules"))
 
     def _place(self, relative: str) -> str:
         folder = relative.rpartition("/")[0]
         if folder not in self._checked_folders:
             checked = self.vault.path(folder)
             if not self.dry_run:
-                make_folder(checked)
+                files.make_folder(checked)
             self._checked_folders.add(folder)
         return f"{self.vault.root}/{relative}"
 
     @cached_property
     def _spare(self) -> Path:
         self.vault.ignored_folder(LOCAL)
-        return self.vault.path(SPARE_NOTE)
+        return self.vault.path(_SPARE_NOTE)
 
     def _replace(self, path: str, data: bytes) -> bytes | None:
         """In one step, so that Obsidian never reads half a note. Returns what was displaced, if known."""
@@ -147,9 +142,12 @@ class Disk:
         self.report.rescued += 1
         if self.dry_run:
             return
-        kept = _keep_privately(self.vault, relative, data) or rescue(
-            self.vault, relative, _without_sessions(as_plain_note(data))
-        )
+        if key := _session_of_note(relative, data):
+            folder = edited_notes_folder(str(self.vault.store), key)
+            kept = str(free_name(Path(folder, os.path.basename(relative))))
+            files.write_private(kept, data)
+        else:  # other notes show a session only inside a link
+            kept = rescue(self.vault, relative, re.sub(_SESSION_LINK, b"(a session)", as_plain_note(data)))
         _tell(relative, f"someone's own text was found in this generated note, and is now in {kept}")
 
     def _move_out(self, relative: str) -> None:
@@ -158,7 +156,12 @@ class Disk:
             _tell(relative, f"this is no generated note, and is now {move_to_rescued(self.vault, relative)}")
 
 
-def note_signature(status: os.stat_result) -> str:
+def note_signature(file: int | str | os.PathLike[str]) -> str:
+    """Empty if it is gone."""
+    try:
+        status = os.fstat(file) if isinstance(file, int) else os.lstat(file)
+    except OSError:
+        return ""
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
@@ -173,12 +176,8 @@ def notes_on_disk(vault: Vault) -> Iterator[tuple[str, str]]:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(f"{folder}/{entry.name}")
-                else:
-                    try:
-                        status = entry.stat(follow_symlinks=False)
-                    except FileNotFoundError:
-                        continue
-                    yield _as_written(vault, f"{folder}/{entry.name}"), note_signature(status)
+                elif signature := note_signature(entry.path):
+                    yield _as_written(vault, f"{folder}/{entry.name}"), signature
 
 
 def _as_written(vault: Vault, path: str) -> str:
@@ -203,13 +202,13 @@ def _create(path: str, data: bytes, like: str | None = None) -> str | None:
     except FileExistsError:
         return None
     try:
-        hand_over(path)
+        files.hand_over(path)
         if like:
             with suppress(FileNotFoundError):
-                copy_access(os.stat(like), descriptor)
+                files.copy_access(os.stat(like), descriptor)
         while data:
             data = data[os.write(descriptor, data) :]
-        return note_signature(os.fstat(descriptor))
+        return note_signature(descriptor)
     finally:
         os.close(descriptor)
         if data:
@@ -219,12 +218,12 @@ def _create(path: str, data: bytes, like: str | None = None) -> str | None:
 def _move_over(spare: Path, path: str) -> None:
     """On Windows a note that some program keeps open cannot be replaced, but can mostly be written."""
     try:
-        replace(spare, path, MOMENT_SECONDS)
+        files.replace(spare, path, files.MOMENT_SECONDS)
     except OSError as error:
-        if not is_in_use(error) or os.path.islink(path):
+        if not files.is_in_use(error) or os.path.islink(path):
             raise
         Path(path).write_bytes(spare.read_bytes())
-        remove(spare)
+        files.remove(spare)
 
 
 def _read(path: str) -> bytes | None:
@@ -247,18 +246,3 @@ def _session_of_note(relative: str, data: bytes) -> str | None:
         return stated[1]
     named = re.search(rf"/{_SESSION_NAME}{_SESSION_KEY}?", relative)
     return (named[1] or UNKNOWN_SESSION) if named else None
-
-
-def _keep_privately(vault: Vault, relative: str, data: bytes) -> str | None:
-    """Puts an edited session's note into the store, and says where. None for any other note."""
-    key = _session_of_note(relative, data)
-    if not key:
-        return None
-    path = free_name(Path(edited_notes_folder(str(vault.store), key), os.path.basename(relative)))
-    write_private(str(path), data)
-    return str(path)
-
-
-def _without_sessions(note: bytes) -> bytes:
-    """Other notes show a session only inside a link."""
-    return re.sub(rb"\[\[(?:[^\[\]|\n]*/)?%s[^\[\]\n]*\]\]" % _SESSION_NAME.encode(), b"(a session)", note)

@@ -1,7 +1,7 @@
 """Telling whether a person has edited a generated note, by the checksums at its end.
 
 Obsidian rewrites link targets when a file is renamed, which is nobody's edit. So one checksum leaves
-out whatever follows `[[`, and a second covers every byte. Release 0.1.0 writes and reads only the first.
+out whatever follows `[[`, and a second covers every byte. Notes of release 0.1.0 have only the first.
 A third covers the words alone, since formatters and plugins lay a note out anew and stamp it with the time.
 """
 
@@ -43,23 +43,40 @@ class Edits:
         """`fresh` is what the note should now hold, or nothing if it should go."""
         if fresh.startswith(old.strip()):  # empty, or cut short by a crash
             return False
-        old = _unstamped(old)
-        if _has_its_words(old) or (fresh and unformatted(_unsealed(old)) == unformatted(_unsealed(fresh))):
+        old = _unstamped(old).replace(b"\r\n", b"\n")
+        if _has_its_words(old) or (fresh and _words(old) == _words(fresh)):
             return False
-        targets = _suspect_targets(old, fresh)
-        if not targets:
-            return targets is None
-        if not all(map(self._file_of, targets)):
+        footer = _FOOTER.search(old, max(0, len(old) - _FOOTER_BYTES))
+        if not footer or footer[1] != _checksum(_without_targets(old[: footer.start()])):
+            return True
+        exact = _EXACT.search(old, max(0, footer.start() - _FOOTER_BYTES), footer.start())
+        if exact and exact[1] == _checksum(old[: exact.start()]):
+            return False
+        return self._has_edited_link(old, fresh, has_exact=bool(exact))
+
+    def _has_edited_link(self, old: bytes, fresh: bytes, has_exact: bool) -> bool:
+        before, now = _link_targets(old), _link_targets(fresh)
+        changed = set(Counter(before) - Counter(now))
+        if not has_exact:  # then an outdated link must not be taken for an edit
+            new = Counter(now) - Counter(before)
+            unlike_files = (target for target in changed if not target.endswith((".md", ".log")))
+            changed = {target for target in unlike_files if any(_has_grown(target, ours) for ours in new)}
+        if not all(map(self._file_of, changed)):
             return True  # after a rename, every link leads to a file
-        if not _differ_only_in_targets(old, fresh):
+        if _without_targets(_unsealed(old)) != _without_targets(_unsealed(fresh)):
             return False
-        pairs = zip(_link_targets(old), _link_targets(fresh), strict=True)
-        return not all(self._follows_rename(theirs, ours) for theirs, ours in pairs if theirs in targets)
+        pairs = zip(before, now, strict=True)
+        return not all(self._follows_rename(theirs, ours) for theirs, ours in pairs if theirs in changed)
 
     def _follows_rename(self, theirs: str, ours: str) -> bool:
         """Whether a changed link only follows a rename, of a source or of a generated note."""
         file = self._file_of(theirs)
-        return file is not None and (file == self._file_of(ours) or _is_generated(file))
+        with suppress(OSError):
+            if file and (
+                file == self._file_of(ours) or (file.is_file() and was_generated(file.read_bytes()))
+            ):
+                return True
+        return False
 
     def _file_of(self, target: str) -> Path | None:
         return self._files.get(linked_path(_EVENT_ANCHOR.sub("", target)))
@@ -76,14 +93,15 @@ class Edits:
 
 
 def sealed(data: bytes) -> bytes:
-    data += b"\n%s<!-- aimemory:words %s -->" % (NO_MARKDOWNLINT.encode(), _words_checksum(data))
+    data += b"\n%s<!-- aimemory:words %s -->" % (NO_MARKDOWNLINT.encode(), _checksum(_words(data)))
     data += b"\n<!-- aimemory:exact %s -->" % _checksum(data)
     return data + b"\n<!-- aimemory:checksum %s -->\n" % _checksum(_without_targets(data))
 
 
 def is_only_restyled(old: bytes, fresh: bytes) -> bool:
     """Whether a current note was just laid out anew or stamped. Writing it again would start that again."""
-    return _footer_of(old) == _footer_of(fresh) and _has_its_words(_unstamped(old))
+    theirs, ours = (list(map(bytes.strip, _FOOTER_LINE.findall(data)[-4:])) for data in (old, fresh))
+    return theirs == ours and _has_its_words(_unstamped(old))
 
 
 def was_generated(data: bytes) -> bool:
@@ -92,76 +110,44 @@ def was_generated(data: bytes) -> bool:
 
 def as_plain_note(data: bytes) -> bytes:
     """An edited note without what would make queries take it for a generated one."""
+    properties, body = _split(data)
+    return _OUR_PROPERTY.sub(b"", properties) + _unsealed(body) if b"aimemory/" in properties else data
+
+
+def _split(data: bytes) -> tuple[bytes, bytes]:
     end = data.find(b"\n---", 3) + 1 if data.startswith(b"---") else 0
-    if b"aimemory/" not in data[:end]:
-        return data
-    return _OUR_PROPERTY.sub(b"", data[:end]) + _unsealed(data[end:])
-
-
-def _footer_of(data: bytes) -> list[bytes]:
-    return [line.strip() for line in _FOOTER_LINE.findall(data)[-4:]]
+    return data[:end], data[end:]
 
 
 def _unstamped(data: bytes) -> bytes:
-    end = data.find(b"\n---", 3) + 1 if data.startswith(b"---") else 0
-    return _STAMP.sub(b"", data[:end]) + data[end:]
-
-
-def _has_its_words(data: bytes) -> bool:
-    return _WORDS.findall(data)[-1:] == [_words_checksum(data)]
-
-
-def _words_checksum(data: bytes) -> bytes:
-    return _checksum(unformatted(_unsealed(data)))
-
-
-def _is_generated(path: Path) -> bool:
-    with suppress(OSError):
-        return path.is_file() and was_generated(path.read_bytes())
-    return False
-
-
-def _suspect_targets(old: bytes, fresh: bytes) -> set[str] | None:
-    """The link targets in a note on disk that may have been changed; None if anything else was.
-
-    `fresh` is what the note should now hold, or nothing if it should go.
-    """
-    old = old.replace(b"\r\n", b"\n")
-    footer = _FOOTER.search(old, max(0, len(old) - _FOOTER_BYTES))
-    if not footer or footer[1] != _checksum(_without_targets(old[: footer.start()])):
-        return None
-    exact = _EXACT.search(old, max(0, footer.start() - _FOOTER_BYTES), footer.start())
-    if exact and exact[1] == _checksum(old[: exact.start()]):
-        return set()
-    before, now = Counter(_link_targets(old)), Counter(_link_targets(fresh))
-    if exact:
-        return set(before - now)
-    # With no exact checksum, an outdated link must not be taken for an edit.
-    unlike_files = (target for target in before - now if not target.endswith((".md", ".log")))
-    return {target for target in unlike_files if any(_has_grown(target, ours) for ours in now - before)}
-
-
-def _link_targets(data: bytes) -> list[str]:
-    return [target.decode(errors="replace") for target in _LINK_TARGET.findall(data)]
-
-
-def _differ_only_in_targets(old: bytes, fresh: bytes) -> bool:
-    return _without_targets(_unsealed(old.replace(b"\r\n", b"\n"))) == _without_targets(_unsealed(fresh))
+    properties, body = _split(data)
+    return _STAMP.sub(b"", properties) + body
 
 
 def _unsealed(data: bytes) -> bytes:
     return _FOOTER_LINE.sub(b"", data)
 
 
-def _has_grown(text: str, original: str) -> bool:
-    """Whether `text` is the original with something typed in one place."""
-    cuts = range(len(original) + 1)
-    shared = next((at for at in cuts if text[at : at + 1] != original[at : at + 1]), len(original))
-    return len(text) > len(original) and text.endswith(original[shared:])
+def _words(data: bytes) -> bytes:
+    return unformatted(_unsealed(data))
+
+
+def _has_its_words(data: bytes) -> bool:
+    return _WORDS.findall(data)[-1:] == [_checksum(_words(data))]
+
+
+def _link_targets(data: bytes) -> list[str]:
+    return [target.decode(errors="replace") for target in _LINK_TARGET.findall(data)]
 
 
 def _without_targets(data: bytes) -> bytes:
     return _LINK_TARGET.sub(b"[[", data)
+
+
+def _has_grown(text: str, original: str) -> bool:
+    """Whether `text` is the original with something typed in one place."""
+    typed = len(text) - len(original)
+    return typed > 0 and any(text[:at] + text[at + typed :] == original for at in range(len(original) + 1))
 
 
 def _checksum(data: bytes) -> bytes:

@@ -2,11 +2,12 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from typing import Any
 
-from aimemory_vault.base import inert, origins
+from aimemory_vault.base import origins
 from aimemory_vault.base.database import AMONG, Changed, Db, column
+from aimemory_vault.base.inert import prose, shorten
 from aimemory_vault.base.names import current_naming, folded
 from aimemory_vault.documents.quoting import fenced
 from aimemory_vault.log import days
@@ -14,36 +15,29 @@ from aimemory_vault.log import tables as events
 from aimemory_vault.log.bodies import NO_TITLE
 from aimemory_vault.log.format import Event
 from aimemory_vault.log.headers import UNKNOWN_TYPE
-from aimemory_vault.log.tables import event_path
 from aimemory_vault.memory import decisions
 from aimemory_vault.notes import links
 from aimemory_vault.notes.lines import decision_properties, in_no_file, superseded_callout, type_words
 from aimemory_vault.notes.markup import callout, dotted, section
-from aimemory_vault.notes.note import Date, Note, NoteKind, Wikilink, compose, related
+from aimemory_vault.notes.note import Date, Note, Notes, compose
+from aimemory_vault.notes.tables import related
 from aimemory_vault.tasks import tables as tasks
 
-# What a batch of events links to; each query gives a `seq` first.
-_LINKED = {
-    "names": """SELECT seq, id, date, time, type, summary FROM events
-        WHERE seq IN (SELECT value + step FROM json_each(?1), (SELECT -1 AS step UNION SELECT 1))""",
-    "handoffs": f"""SELECT e.seq, key, topic FROM events e CROSS JOIN handoff_events ON event = e.id
-        CROSS JOIN handoffs ON key = handoff WHERE e.seq {AMONG} ORDER BY key""",
-    "files": f"SELECT seq, path FROM touches WHERE seq {AMONG} ORDER BY seq, path",
-    "documents": f"""SELECT DISTINCT seq, path FROM event_links l
-        CROSS JOIN documents d ON d.key = l.name OR d.name = l.name WHERE seq {AMONG} ORDER BY path""",
-    "corrections": f"SELECT target, seq, sure FROM corrections WHERE target {AMONG} ORDER BY seq",
-}
+_TERSE_CHARS = 10  # as "done" and "Complete" are
 
-Linked = dict[str, dict[int, list[Any]]]
+_HANDOFFS = f"""SELECT e.seq, key, topic FROM events e CROSS JOIN handoff_events ON event = e.id
+    CROSS JOIN handoffs ON key = handoff WHERE e.seq {AMONG} ORDER BY key"""
+_FILES = f"SELECT seq, path FROM touches WHERE seq {AMONG} ORDER BY seq, path"
+_DOCUMENTS = f"""SELECT DISTINCT seq, path FROM event_links l
+    CROSS JOIN documents d ON d.key = l.name OR d.name = l.name WHERE seq {AMONG} ORDER BY path"""
+_CORRECTIONS = f"SELECT target, seq, sure FROM corrections WHERE target {AMONG} ORDER BY seq"
 
 
-def event_notes(db: Db, ids: Sequence[str]) -> Iterator[tuple[str, Note]]:
+def event_notes(db: Db, ids: Sequence[str]) -> Notes:
     naming = current_naming()
     found = [event for event in events.by_ids(db, ids).values() if not naming.folds(event.date)]
-    linked = _linked(db, found)
-    places = days.places_in_minute(db, found)
-    for event in found:
-        yield event.id, _note(db, event, linked, places.get(event.seq))
+    batch = _Batch(db, found)
+    return ((event.id, batch.note(event)) for event in found)
 
 
 def folded_events(db: Db, date: str) -> str:
@@ -51,11 +45,10 @@ def folded_events(db: Db, date: str) -> str:
     if not current_naming().folds(date):
         return ""
     found = events.select(db, "date = ? ORDER BY seq", date)
-    linked = _linked(db, found)
-    blocks = []
+    batch, blocks = _Batch(db, found), []
     for event in found:
-        byline = dotted((event.time or "")[:5], _byline(event), inert.prose(event.summary))
-        blocks += [f"{byline} ^{event.id}", *_body(db, event, linked, _related(db, event, linked))]
+        byline = dotted((event.time or "")[:5], _byline(event), prose(event.summary))
+        blocks += [f"{byline} ^{event.id}", *batch.body(event, batch.relations(event))]
     return section("Full text", *blocks)
 
 
@@ -67,109 +60,7 @@ def changed_events(db: Db, changed: Changed) -> Set[str]:
     return changed.events | related(db, naming_them, names)
 
 
-def _note(db: Db, event: Event, linked: Linked, sequence: int | None) -> Note:
-    relations, title = _related(db, event, linked), _title(event, linked)
-    properties = {
-        "aliases": list(dict.fromkeys([title, event.summary])),
-        "id": event.id,
-        "type": None if event.type == UNKNOWN_TYPE else event.type,
-        "agent": event.agent and links.agent(event.agent),
-        "date": event.date and Date(event.date),
-        "time": Date(event.stamp) if event.date and event.time else None,
-        "sequence": sequence,
-        "task": next(iter(relations["Task"]), None),
-        "handoffs": relations["Handoffs"],
-        "files": relations["Files"],
-        "branch": event.branch,
-        **decision_properties(linked["decisions"].get(event.seq, ()), _successor(event, linked)),
-    }
-    when = (f" on {links.day(event.date)}" if event.date else "") + (
-        f" at {event.time[:5]}" if event.time else ""
-    )
-    before, after = (linked["names"].get(event.seq + step) for step in (-1, 1))
-    return compose(
-        event_path(event),
-        "event",
-        event.summary,
-        properties,
-        f"# {inert.prose(title)}",
-        _byline(event, when),
-        in_no_file(origins.foreign_origin(db, event.log), event.id) if event.branch and event.log else "",
-        *_body(db, event, linked, relations),
-        dotted(
-            f"[[{links.event_target(*before[0])}|← Previous]]" if before else None,
-            f"[[{links.event_target(*after[0])}|Next →]]" if after else None,
-        ),
-    )
-
-
-def _title(event: Event, linked: Linked) -> str:
-    """By which the quick switcher finds it. "Joined" and "done" would not say who, or what."""
-    if event.type == "RE_ENGAGED" and event.agent:
-        return f"{event.agent}: {event.summary}"
-    if event.type == "WORK_END" and (titles := linked["task_title"].get(event.seq)):
-        return dotted(inert.shorten(titles[0], 80), event.summary)
-    return event.summary
-
-
-def _linked(db: Db, found: Sequence[Event]) -> Linked:
-    """Events come by the thousand, so what they link to is fetched for all of them at once."""
-    among = json.dumps([event.seq for event in found])
-    linked: Linked = {name: defaultdict(list) for name in _LINKED}
-    for name, sql in _LINKED.items():
-        for row in db.execute(sql, (among,)):
-            linked[name][row[0]].append(row[1:])
-    their_tasks = tasks.by_ids(db, {event.task for event in found if event.task})
-    task_links: dict[str | None, Wikilink] = {task.id: links.task(task) for task in their_tasks}
-    linked["task"] = {event.seq: [task_links[event.task]] for event in found if event.task in task_links}
-    titles: dict[str | None, str] = {task.id: task.title for task in their_tasks if task.title != NO_TITLE}
-    linked["task_title"] = {event.seq: [titles[event.task]] for event in found if event.task in titles}
-    linked["decisions"] = defaultdict(list)
-    seqs = {event.id: event.seq for event in found}
-    for decision in reversed(decisions.of_events(db, found)):
-        linked["decisions"][seqs[decision.id]].append(decision)
-    replaced = decisions.replaced_among(db, seqs)
-    linked["successor"] = {seqs[event_id]: [decisions.successor_of(db, event_id)] for event_id in replaced}
-    return linked
-
-
-def _successor(event: Event, linked: Linked) -> Event | None:
-    return next(iter(linked["successor"].get(event.seq, ())), None)
-
-
-def _related(db: Db, event: Event, linked: Linked) -> dict[str, Sequence[str]]:
-    seq = event.seq
-    corrected = events.corrected_by(db, event) if "CORRECTION" in event.type else []
-    return {
-        "Task": linked["task"].get(seq, []),
-        "Handoffs": [links.handoff(*row) for row in linked["handoffs"].get(seq, ())],
-        "Files": [links.file(path) for (path,) in linked["files"].get(seq, ())],
-        "Documents": [links.source(path) for (path,) in linked["documents"].get(seq, ())],
-        "Corrects" if len(corrected) == 1 else "Corrects one of": list(map(links.event, corrected)),
-    }
-
-
-def _byline(event: Event, when: str = "") -> str:
-    role = f" ({inert.prose(event.label)})" if event.label else ""
-    where = f", on the branch {inert.prose(event.branch)}" if event.branch else ""
-    return f"**{type_words(event.type)}** by {links.agent(event.agent)}{role}{when}{where}"
-
-
-def _body(db: Db, event: Event, linked: Linked, relations: dict[str, Sequence[str]]) -> list[str]:
-    return [
-        *(_correction(db, *row) for row in linked["corrections"].get(event.seq, ())),
-        superseded_callout(_successor(event, linked)),
-        fenced(event.text),
-        "\n".join([f"- **{name}:** {', '.join(targets)}" for name, targets in relations.items() if targets]),
-    ]
-
-
-def _correction(db: Db, seq: int, sure: bool) -> str:
-    title = "Corrected later" if sure else "A correction names this minute, and may mean this event"
-    return callout("warning", title, links.event(events.by_seq(db, seq)))
-
-
-def _affected(db: Db, changed: Changed) -> Set[str]:
+def affected(db: Db, changed: Changed) -> Set[str]:
     if "naming" in changed.settings:  # any event may get its note back
         return changed.events | set(column(db, "SELECT id FROM events"))
     # A note links to the next event, and the last may have lost its next.
@@ -178,4 +69,93 @@ def _affected(db: Db, changed: Changed) -> Set[str]:
     return changed_events(db, changed) | related(db, previous, changed.events)
 
 
-EVENT = NoteKind("event", event_notes, _affected)
+class _Batch:
+    """Events come by the thousand, so what they link to is fetched for all of them at once."""
+
+    def __init__(self, db: Db, found: Sequence[Event]) -> None:
+        def by_seq(sql: str) -> dict[int, list[Any]]:
+            rows = defaultdict(list)
+            for seq, *row in db.execute(sql, (json.dumps([event.seq for event in found]),)):
+                rows[seq].append(row)
+            return rows
+
+        self.db, self.places = db, days.places_in_minute(db, found)
+        self.handoffs, self.corrections = by_seq(_HANDOFFS), by_seq(_CORRECTIONS)
+        self.files, self.documents = by_seq(_FILES), by_seq(_DOCUMENTS)
+        own = {event.seq: event for event in found}
+        beside = {seq + step for seq in own for step in (-1, 1)}
+        self.near = own | events.by_seqs(db, beside - own.keys())
+        self.tasks = {task.id: task for task in tasks.by_ids(db, {e.task for e in found if e.task})}
+        self.decisions = defaultdict(list)
+        for decision in reversed(decisions.of_events(db, found)):
+            self.decisions[decision.id].append(decision)
+        replaced = decisions.replaced_among(db, [event.id for event in found])
+        self.successors = {event_id: decisions.successor_of(db, event_id) for event_id in replaced}
+
+    def note(self, event: Event) -> Note:
+        relations, title = self.relations(event), self.title(event)
+        properties = {
+            "aliases": [title] if title == event.summary else [title, event.summary],
+            "id": event.id,
+            "type": None if event.type == UNKNOWN_TYPE else event.type,
+            "agent": event.agent and links.agent(event.agent),
+            "date": event.date and Date(event.date),
+            "time": event.date and event.time and Date(event.stamp),
+            "sequence": self.places.get(event.seq),
+            "task": next(iter(relations["Task"]), None),
+            "handoffs": relations["Handoffs"],
+            "files": relations["Files"],
+            "branch": event.branch,
+            **decision_properties(self.decisions.get(event.id, ()), self.successors.get(event.id)),
+        }
+        when = f" on {links.day(event.date)}" if event.date else ""
+        when += f" at {event.time[:5]}" if event.time else ""
+        origin = origins.foreign_origin(self.db, event.log) if event.branch and event.log else None
+        before, after = self.near.get(event.seq - 1), self.near.get(event.seq + 1)
+        blocks = [
+            f"# {prose(title)}",
+            _byline(event, when),
+            in_no_file(origin, event.id),
+            *self.body(event, relations),
+            dotted(before and links.event(before, "← Previous"), after and links.event(after, "Next →")),
+        ]
+        return compose(events.event_path(event), "event", event.summary, properties, *blocks)
+
+    def title(self, event: Event) -> str:
+        """By which the quick switcher finds it. "Joined" and "done" would not say who, or what."""
+        if event.type.startswith("RE_ENGAGED") and event.agent:
+            return f"{event.agent}: {event.summary}"
+        task = self.tasks.get(event.task or "")
+        if event.type == "WORK_END" and task and task.title != NO_TITLE:
+            return dotted(shorten(task.title, 80), event.summary)
+        if event.type == "SESSION_START" or len(event.summary) <= _TERSE_CHARS:
+            deed = f"{type_words(event.type)} by {event.agent or links.NOBODY}"
+            return dotted(*(topic for _, topic in self.handoffs[event.seq][:1]), deed, event.summary)
+        return event.summary
+
+    def relations(self, event: Event) -> dict[str, Sequence[str]]:
+        corrected = events.corrected_by(self.db, event) if "CORRECTION" in event.type else []
+        return {
+            "Task": [links.task(self.tasks[event.task])] if event.task in self.tasks else [],
+            "Handoffs": [links.handoff(*row) for row in self.handoffs[event.seq]],
+            "Files": [links.file(path) for (path,) in self.files[event.seq]],
+            "Documents": [links.source(path) for (path,) in self.documents[event.seq]],
+            "Corrects" if len(corrected) == 1 else "Corrects one of": list(map(links.event, corrected)),
+        }
+
+    def body(self, event: Event, relations: dict[str, Sequence[str]]) -> list[str]:
+        corrections = []
+        for seq, is_sure in self.corrections[event.seq]:
+            title = (
+                "Corrected later" if is_sure else "A correction names this minute, and may mean this event"
+            )
+            corrections.append(callout("warning", title, links.event(events.by_seq(self.db, seq))))
+        lines = [f"- **{name}:** {', '.join(targets)}" for name, targets in relations.items() if targets]
+        superseded = superseded_callout(self.successors.get(event.id))
+        return [*corrections, superseded, fenced(event.text), "\n".join(lines)]
+
+
+def _byline(event: Event, when: str = "") -> str:
+    role = f" ({prose(event.label)})" if event.label else ""
+    where = f", on the branch {prose(event.branch)}" if event.branch else ""
+    return f"**{type_words(event.type)}** by {links.agent(event.agent)}{role}{when}{where}"

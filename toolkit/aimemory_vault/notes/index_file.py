@@ -11,8 +11,10 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from posixpath import basename
 
-from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.cloud import DOWNLOAD_HINT, is_evicted
 from aimemory_vault.base.conflicts import MARKER
 from aimemory_vault.base.decoding import newline_of, text_to_edit
@@ -25,7 +27,9 @@ from aimemory_vault.base.sources import excess_of
 from aimemory_vault.base.state import INDEX_LINES, LOCAL
 from aimemory_vault.base.vault import INDEX, Vault, read_bounded, template
 
-Entries = Mapping[str, Sequence[str]]
+Lines = Sequence[str]
+Entries = Mapping[str, Lines]
+Retargeted = Callable[[Lines, Lines], Lines]
 Key = tuple[str, ...]  # a line without its targets, then each of them
 
 # Each block: the protocol's heading for it, and how a looser heading is recognised.
@@ -45,6 +49,7 @@ _MOST_LINES = 500
 _MOST_WRAPS = 8
 
 _EDGE = regex(r"\s*<!--\s*aimemory:(begin|end) +([\w-]+)\s*-->\s*$")
+_EDGE_BEFORE_CR = regex(r"<!-- aimemory:begin \w+ -->\r(?![\r\n])")
 _MARK = regex(r" ?<!--([0-9a-f]{3})-->")
 _AFTER_A_MARK = regex(r"(?<=<!--[0-9a-f]{3}-->) (?=[^\s|])")
 _TABLE_RULE = regex(r"\|(?:\s*:?-+:?\s*\|)+\s*$")
@@ -62,13 +67,6 @@ class BrokenMarkers(Exception):
         self.line = line
 
 
-@dataclass(frozen=True)
-class Surroundings:
-    known: Collection[str] = ()  # lines that the toolkit is known to have written
-    renamed: Collection[str] = ()  # the new names of generated notes that someone renamed
-    exists: Callable[[str], bool] = lambda path: False
-
-
 class _Slot(str):
     """The place of a block among the file's other lines."""
 
@@ -76,13 +74,7 @@ class _Slot(str):
         self.marked_lines: list[str] = []  # those in it whose mark fits, without the mark
 
 
-def update_index(
-    vault: Vault,
-    entries: Entries,
-    may_write: bool,
-    patience: float,
-    renamed: Collection[str] = (),
-) -> str:
+def update_index(vault: Vault, entries: Entries, may_write: bool, patience: float, renamed: list[str]) -> str:
     """Returns current, updated, held (out of date and left so), or broken (with a warning).
 
     A block that `entries` does not name stays as it is. `renamed` are the paths to which someone has
@@ -90,26 +82,30 @@ def update_index(
     """
     if not entries:
         return "current"
-    deadline = time.monotonic() + patience
-    known = _known_lines(vault)
-    around = Surroundings(known, renamed, lambda name: os.path.exists(vault.root / name))
-    while True:
-        outcome = _attempt(vault, entries, around, may_write)
-        if isinstance(outcome, Problem):
-            warn(outcome)
-            return "broken"
-        if outcome == "updated" or (outcome == "current" and may_write):
-            _remember_lines(vault, known, (line for lines in entries.values() for line in lines))
-        if outcome or time.monotonic() >= deadline:
-            return outcome or "held"
+    deadline, known = time.monotonic() + patience, _known_lines(vault)
+
+    def rewritten(data: bytes) -> bytes:
+        bom, text = text_to_edit(data)
+        if text.count("\r") > 2 * text.count("\n") + 1 or _EDGE_BEFORE_CR.search(
+            text
+        ):  # lines end in CR alone
+            text = re.sub(r"\r\n?", "\n", text)
+        text = with_blocks(text, entries, partial(_retargeted, vault.root, known, renamed))
+        return (bom + text).encode("utf-8", "surrogateescape")
+
+    while not (outcome := _attempt(vault.root / INDEX, rewritten, may_write)):
+        if time.monotonic() >= deadline:
+            return "held"
         time.sleep(_PAUSE_SECONDS)
+    if may_write and outcome != "broken":
+        _remember_lines(vault, known, entries)
+    return outcome
 
 
-def with_blocks(text: str, entries: Mapping[str, Sequence[str]], around: Surroundings | None = None) -> str:
-    newline = newline_of(text)
-    lines = _take_out_blocks(text, entries)
+def with_blocks(text: str, entries: Entries, theirs_among: Retargeted = lambda old, fresh: []) -> str:
+    newline, lines = newline_of(text), _take_out_blocks(text, entries)
     for slot in [line for line in lines if isinstance(line, _Slot)]:
-        theirs = _retargeted(slot.marked_lines, entries[slot], around or Surroundings())
+        theirs = theirs_among(slot.marked_lines, entries[slot])
         below = next(at for at, line in enumerate(lines, 1) if line is slot)
         lines[below:below] = [line for line in dict.fromkeys(theirs) if line not in lines]
     contents: dict[str, list[str]] = {}
@@ -123,17 +119,17 @@ def with_blocks(text: str, entries: Mapping[str, Sequence[str]], around: Surroun
         if section and entries[name]:
             lines[section] = [line for line in lines[section] if not _PLACEHOLDER.match(line)]
         if not any(isinstance(line, _Slot) and line == name for line in lines):
-            _insert(lines, name, newline)
-    return "".join(
-        _framed(line, contents[line], newline) if isinstance(line, _Slot) else line for line in lines
-    )
+            at = section.stop if (section := _section(lines, name)) else len(lines)
+            if at and not isinstance(lines[at - 1], _Slot) and not lines[at - 1].endswith("\n"):
+                lines[at - 1] += newline
+            lines.insert(at, _Slot(name))
+    return "".join(_filled(line, contents, newline) for line in lines)
 
 
 def outside_blocks(text: str) -> str:
     """What people and agents wrote, with each block reduced to its two markers."""
     newline = newline_of(text)
-    lines = _take_out_blocks(text)
-    return "".join(_framed(line, [], newline) if isinstance(line, _Slot) else line for line in lines)
+    return "".join(_filled(line, {}, newline) for line in _take_out_blocks(text, BLOCKS))
 
 
 def with_edited_links(block: list[str], theirs: Iterable[str], base: Collection[str]) -> list[str]:
@@ -163,29 +159,28 @@ def marked(line: str) -> str:
     return f"{line[:-1]}{mark} |" if line.startswith("|") else f"{line} {mark}"
 
 
-def _attempt(vault: Vault, entries: Entries, around: Surroundings, may_write: bool) -> str | Problem | None:
+def _attempt(path: Path, rewritten: Callable[[bytes], bytes], may_write: bool) -> str | None:
     """None if someone else is writing the file."""
-    path = vault.root / INDEX
     if path.is_symlink() or path.is_dir():
-        return _refusal("it is not a plain file", "replace it with one")
+        return _refuse("it is not a plain file", "replace it with one")
     try:
         old, age = read_bounded(path), abs(time.time() - path.stat().st_mtime)
     except FileNotFoundError:
         if is_evicted(path):
-            return _refusal("iCloud has left only its placeholder", DOWNLOAD_HINT)
+            return _refuse("iCloud has left only its placeholder", DOWNLOAD_HINT)
         if not may_write:
             return "held"
-        return "updated" if create_file(path, _rewritten(template(INDEX), entries, around)) else None
+        return "updated" if create_file(path, rewritten(template(INDEX))) else None
     if limit := excess_of(INDEX, old):
-        return _refusal(f"it is over {limit}", "move most of its text to another file")
+        return _refuse(f"it is over {limit}", "move most of its text to another file")
     is_quiet = age >= (_QUIET_SECONDS if old.strip() else _ABANDONED_SECONDS)
     try:
-        new = _rewritten(old if old.strip() else old + template(INDEX), entries, around)
+        new = rewritten(old if old.strip() else old + template(INDEX))
     except BrokenMarkers as broken:
         hint = "finish the merge, or pair each aimemory:begin line with its aimemory:end, or delete both"
-        return _refusal("its markers are broken", hint, broken.line) if is_quiet else None
+        return _refuse("its markers are broken", hint, broken.line) if is_quiet else None
     except UnicodeError:
-        return _refusal("it holds UTF-16 or is not text", "save it as UTF-8") if is_quiet else None
+        return _refuse("it holds UTF-16 or is not text", "save it as UTF-8") if is_quiet else None
     if new == old or _differ_only_in_layout(old, new):
         return "current"
     if not may_write:
@@ -193,23 +188,15 @@ def _attempt(vault: Vault, entries: Entries, around: Surroundings, may_write: bo
     return "updated" if is_quiet and replace_if_unchanged(path, old, new) else None
 
 
-def _rewritten(data: bytes, entries: Entries, around: Surroundings) -> bytes:
-    bom, text = text_to_edit(data)
-    if text.count("\r") > 2 * text.count("\n") + 1:  # its lines end in CR alone
-        text = re.sub(r"\r\n?", "\n", text)
-    return (bom + with_blocks(text, entries, around)).encode("utf-8", "surrogateescape")
-
-
 def _differ_only_in_layout(old: bytes, new: bytes) -> bool:
     """A formatter's layout stays until there is news, or the two would take turns to change the file."""
-    before, after = (
-        list(map(linked_path, _TARGET.findall(data.decode(errors="replace")))) for data in (old, new)
-    )
+    before, after = (_key(data.decode(errors="replace"))[1:] for data in (old, new))
     return unformatted(old) == unformatted(new) and before == after
 
 
-def _refusal(reason: str, hint: str, line: int | None = None) -> Problem:
-    return Problem("index_not_updated", f"not updated, because {reason}", hint, INDEX, line)
+def _refuse(reason: str, hint: str, line: int | None = None) -> str:
+    warn(Problem("index_not_updated", f"not updated, because {reason}", hint, INDEX, line))
+    return "broken"
 
 
 def _known_lines(vault: Vault) -> list[str]:
@@ -220,8 +207,8 @@ def _known_lines(vault: Vault) -> list[str]:
         return []
 
 
-def _remember_lines(vault: Vault, known: list[str], lines: Iterable[str]) -> None:
-    current = dict.fromkeys(line for line in lines if "[[" in line)
+def _remember_lines(vault: Vault, known: list[str], entries: Entries) -> None:
+    current = dict.fromkeys(line for lines in entries.values() for line in lines if "[[" in line)
     if current.keys() - set(known):
         kept = [*(line for line in known if line not in current), *current][-_MOST_LINES:]
         with suppress(OSError):
@@ -229,10 +216,11 @@ def _remember_lines(vault: Vault, known: list[str], lines: Iterable[str]) -> Non
 
 
 def _hash_of(line: str) -> str:
-    return short_hash(_without_targets(line), 3)
+    """Without spaces too, since formatters pad tables."""
+    return short_hash(_TARGET_OR_SPACE.sub("", line), 3)
 
 
-def _take_out_blocks(text: str, names: Collection[str] = BLOCKS) -> list[str]:
+def _take_out_blocks(text: str, names: Collection[str]) -> list[str]:
     lines: list[str] = []
     slots: dict[str, _Slot] = {}
     inside: tuple[str, int] | None = None
@@ -304,74 +292,59 @@ def _section(lines: list[str], name: str) -> slice | None:
     return slice(start, end)
 
 
-def _insert(lines: list[str], name: str, newline: str) -> None:
-    section = _section(lines, name)
-    at = section.stop if section else len(lines)
-    if at and not isinstance(lines[at - 1], _Slot) and not lines[at - 1].endswith("\n"):
-        lines[at - 1] += newline
-    lines.insert(at, _Slot(name))
-
-
-def _framed(name: str, content: Sequence[str], newline: str) -> str:
+def _filled(slot: str, contents: Entries, newline: str) -> str:
+    """A block in place of its slot. Any other line stays as it is."""
+    if not isinstance(slot, _Slot):
+        return slot
     body: list[str] = []
-    for line in content:
+    for line in contents.get(slot, ()):
         # A table needs a blank line on either side of it.
         if line.startswith("|") != bool(body and body[-1].startswith("|")):
             body.append("")
         body.append(marked(line))
     body += [""] if body and body[-1].startswith("|") else []
-    return newline.join([f"<!-- aimemory:begin {name} -->", *body, f"<!-- aimemory:end {name} -->", ""])
+    return newline.join([f"<!-- aimemory:begin {slot} -->", *body, f"<!-- aimemory:end {slot} -->", ""])
 
 
-def _without_targets(line: str) -> str:
-    """Without spaces too, since formatters pad tables."""
-    return _TARGET_OR_SPACE.sub("", line)
+def _retargeted(root: Path, written: list[str], moved: list[str], old: Lines, fresh: Lines) -> list[str]:
+    """Those of a block's `old` lines that somebody made. `fresh` is what it should now hold.
 
-
-def _retargeted(old: Sequence[str], fresh: Sequence[str], around: Surroundings) -> list[str]:
-    """Those of a block's `old` lines that somebody made. `fresh` is what it should now hold."""
+    The toolkit is known to have `written` some lines, and someone has `moved` generated notes to some paths.
+    """
     present, current = set(map(_key, old)), set(map(_key, fresh))
     if present <= current:
         return []
-    known, renamed = set(map(_key, around.known)), {_bare(linked_path(path)) for path in around.renamed}
+    known, renamed = set(map(_key, written)), {basename(linked_path(path)) for path in moved}
 
     def is_theirs(line: str) -> bool:
         key = _key(line)
-        if key in current or key in known or renamed.intersection(map(_bare, key[1:])):
+        if key in current or key in known or renamed.intersection(map(basename, key[1:])):
             return False
         if _TO_A_HEADING.search(line):  # the toolkit writes no such link
             return True
         originals = {ours for ours in current if _may_come_from(key, ours)}
-        if any(_is_short_for(key, ours) or _is_named_otherwise(key, ours) for ours in originals):
+        if any(_is_respelt(key, ours) for ours in originals):
             return False
         if originals & known:
             return True
         # Another checkout wrote this block. It may have listed two files of one title, and one has gone.
         file = next(iter(_TARGET.findall(line)), "")
-        has_gone = file.endswith(".md") and not around.exists(file)
+        has_gone = file.endswith(".md") and not os.path.exists(root / file)
         return any(not has_gone or key[2:] == ours[2:] != () for ours in originals & present)
 
     return list(filter(is_theirs, old))
 
 
 def _key(line: str) -> Key:
-    return _without_targets(line), *map(linked_path, _TARGET.findall(line))
+    return _TARGET_OR_SPACE.sub("", line), *map(linked_path, _TARGET.findall(line))
 
 
-def _bare(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def _is_short_for(line: Key, original: Key) -> bool:
-    """Obsidian leaves a target's folders out where its name is unique."""
-    return all(theirs in (ours, _bare(ours)) for theirs, ours in zip(line[1:], original[1:], strict=True))
-
-
-def _is_named_otherwise(line: Key, original: Key) -> bool:
-    """It was written under other settings, or by a release that does not know them."""
-    pairs = zip(line[1:], original[1:], strict=True)
-    forms = [(note_name_form(theirs), note_name_form(ours)) for theirs, ours in pairs if theirs != ours]
-    return all(theirs and ours and theirs != ours for theirs, ours in forms)
+def _is_respelt(line: Key, original: Key) -> bool:
+    """Obsidian leaves out a unique name's folders. Other settings, or an older release, give another form."""
+    pairs = [(theirs, ours) for theirs, ours in zip(line[1:], original[1:], strict=True) if theirs != ours]
+    forms = [(note_name_form(theirs), note_name_form(ours)) for theirs, ours in pairs]
+    is_short = all(theirs == basename(ours) for theirs, ours in pairs)
+    return is_short or all(theirs and ours and theirs != ours for theirs, ours in forms)
 
 
 def _may_come_from(line: Key, original: Key) -> bool:

@@ -3,21 +3,18 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from aimemory_vault.base import inert
 from aimemory_vault.base.database import Db, column
 from aimemory_vault.base.dates import spoken
-from aimemory_vault.base.inert import counted, shorten
+from aimemory_vault.base.inert import counted, label, prose, shorten
 from aimemory_vault.base.names import PAGES, day_path, page_path
 from aimemory_vault.base.origins import Origin
 from aimemory_vault.desk import Item
-from aimemory_vault.handoffs.model import Handoff
 from aimemory_vault.log.format import Event
 from aimemory_vault.log.headers import UNKNOWN_TYPE
 from aimemory_vault.memory.decisions import Decision
 from aimemory_vault.notes import links
-from aimemory_vault.notes.markup import bullets, callout, dotted, section, table
+from aimemory_vault.notes.markup import bullets, callout, dotted, listing
 from aimemory_vault.notes.note import Note, Property, compose
-from aimemory_vault.tasks.tables import Task
 
 MOST_LINKS = 50  # in a section of related documents or handoffs
 
@@ -30,10 +27,9 @@ _TYPE_WORDS = {
     "RE_ENGAGED": "Session",
     UNKNOWN_TYPE: "Event",
 }
-
 _PLAIN_STATES = ("open", "working", "complete", "ended", "answered", "closed")  # a heading says as much
+_STATE_WORDS = {"proposed": "Memory to review", "standing": "Decided", "quiet": "Gone quiet"}
 _VERDICTS = {"approve": "approved", "changes": "changes requested"}
-_WORDS = {"proposed": "Memory to review", "standing": "Decided", "quiet": "Gone quiet"}
 
 
 @lru_cache(maxsize=256)
@@ -42,68 +38,29 @@ def type_words(types: str) -> str:
     return " + ".join(words)
 
 
-def event_line(event: Event, with_date: bool = True, with_agent: bool = True) -> str:
-    when = spoken(event.stamp) if with_date else (event.time or "")[:5]
-    who = links.agent(event.agent) if with_agent and event.agent else None
-    kind = "Files" if event.type.startswith("FILES_") else type_words(event.type)
-    return dotted(when, who, f"**{kind}** {links.event(event)}")
+def timeline(latest: Sequence[Event], total: int, agent: str | None = None, with_date: bool = True) -> str:
+    """The last of `total` events. It is clear who `agent` is, so only the others are named."""
+    lines = []
+    for event in latest:
+        if not is_withdrawn(event):
+            when = spoken(event.stamp) if with_date else (event.time or "")[:5]
+            who = links.agent(event.agent) if event.agent not in (None, agent) else None
+            kind = "Files" if event.type.startswith("FILES_") else type_words(event.type)
+            lines.append(dotted(when, who, f"**{kind}** {links.event(event)}"))
+    return bullets(lines, links.more(total - len(latest), "event", "earlier"))
 
 
-def task_line(task: Task) -> str:
-    return f"{links.task(task)} · since {spoken(task.started_at)}"
+def is_withdrawn(event: Event) -> bool:
+    """An end that a hook logged only to go into a commit, once a later one has replaced it."""
+    return event.type == "WORK_END" and not event.outcome and ": Committing " in event.summary
 
 
-def party(handoff: Handoff, name: str | None) -> str:
-    """Someone named only in an untracked file, such as an example, has no note; nor has an alias."""
-    if not name:
-        return "unknown"
-    return links.agent(name) if _has_note(handoff, name) else inert.prose(name)
-
-
-def party_property(handoff: Handoff, name: str) -> str:
-    return links.agent(name) if _has_note(handoff, name) else name
-
-
-def _has_note(handoff: Handoff, name: str) -> bool:
-    return handoff.status != "untracked" and name not in handoff.inboxes
-
-
-def parties(handoff: Handoff, names: Iterable[str]) -> str:
-    return ", ".join(party(handoff, name) for name in names) or "unknown"
-
-
-def status_words(handoff: Handoff) -> str:
-    return handoff.status + ", stale" * handoff.stale
-
-
-def waiting_table(waiting: Iterable[Handoff]) -> str:
-    return table(
-        ("Handoff", "Waits for", "From", "Priority", "Sent", "Status"),
-        (
-            (
-                links.handoff(handoff.key, handoff.topic) + _gist(handoff),
-                parties(handoff, handoff.pending),
-                party(handoff, handoff.sender),
-                "**BLOCKING**" if handoff.rank == 0 else (handoff.priority or "").capitalize(),
-                spoken(handoff.date),
-                status_words(handoff) + (f", reply by {handoff.reply_by}" if handoff.reply_by else ""),
-            )
-            for handoff in waiting
-        ),
-    )
-
-
-def _gist(handoff: Handoff) -> str:
-    text = handoff.title or handoff.summary
-    return f": {inert.prose(inert.shorten(text, 70))}" if text else ""
-
-
-def item_lines(items: Sequence[Item], with_date: bool = True, more: str = "") -> str:
+def item_lines(items: Iterable[Item], with_date: bool = True, more: str = "") -> str:
     return bullets((_item_line(item, with_date) for item in items), more)
 
 
-def _item_line(item: Item, with_date: bool = True) -> str:
-    facts = (
+def _item_line(item: Item, with_date: bool) -> str:
+    facts = dotted(
         route(item),
         item.window and f"go to {item.window}",
         item.branch and f"on {item.branch}",
@@ -111,25 +68,22 @@ def _item_line(item: Item, with_date: bool = True) -> str:
         item.reply_by and f"reply by {item.reply_by}",
         counted(len(item.commits), "commit") if item.commits else None,
     )
-    word = state_word(item)
-    lead = f"**{word}:** " if word else ""
     if item.kind == "session":  # all of it inside links, which a rescue takes out
-        title, about, detail = (
-            _link(item, text) for text in (item.title or "A session", dotted(*facts), item.detail)
-        )
+        title, about, detail = (_link(item, text) for text in (item.title or "A session", facts, item.detail))
     else:
-        title, about, detail = _link(item, item.title), inert.prose(dotted(*facts)), inert.prose(item.detail)
+        title, about, detail = _link(item, item.title), prose(facts), prose(item.detail)
+    word = state_word(item)
+    lines = [(word and f"**{word}:** ") + title + (about and f" *{about}*")]
     if detail:
-        detail = f"  — {detail}"  # the dash keeps the words from starting a list or a heading
-    decided = (f"  - **Decided:** {inert.prose(text)}" for text in item.decisions)
-    return "\n".join(filter(None, [f"{lead}{title} *{about}*" if about else lead + title, detail, *decided]))
+        lines.append(f"  — {detail}")  # the dash keeps the words from starting a list or a heading
+    lines += (f"  - **Decided:** {prose(text)}" for text in item.decisions)
+    return "\n".join(filter(None, lines))
 
 
 def state_word(item: Item) -> str:
-    word = "" if item.state in _PLAIN_STATES else _WORDS.get(item.state, item.state.capitalize())
-    words = ", ".join(
-        filter(None, [word, "tests failed" * item.tests_failed, _VERDICTS.get(item.verdict or "")])
-    )
+    word = "" if item.state in _PLAIN_STATES else _STATE_WORDS.get(item.state, item.state.capitalize())
+    parts = (word, "tests failed" * item.tests_failed, _VERDICTS.get(item.verdict or ""))
+    words = ", ".join(filter(None, parts))
     return words[:1].upper() + words[1:]
 
 
@@ -139,20 +93,20 @@ def route(item: Item) -> str:
     return item.agent or ""
 
 
-def _link(item: Item, label: str) -> str:
-    if not label or not item.note:
-        return inert.prose(label)
+def _link(item: Item, words: str) -> str:
+    if not words or not item.note:
+        return prose(words)
     date = (item.at or "")[:10]
     if item.note == day_path(date):  # an event with no note of its own
-        return f"[[{date}#^{item.id}|{inert.label(label)}]]"
-    return links.to_note(item.note, label, limit=len(label))
+        return f"[[{date}#^{item.id}|{label(words)}]]"
+    return links.to_note(item.note, words, limit=len(words))
 
 
 def decision_properties(stated: Sequence[Decision], successor: Event | None) -> dict[str, Property]:
     return {
         "decisions": [shorten(decision.text, 300) for decision in stated],
         "standing": stated[0].status == "standing" if stated else None,
-        "superseded_by": links.event(successor) if successor else None,
+        "superseded_by": successor and links.event(successor),
     }
 
 
@@ -166,20 +120,21 @@ def documents_named(db: Db, seqs: str, key: str) -> str:
         CROSS JOIN documents d ON d.key = l.name OR d.name = l.name
         WHERE l.seq IN ({seqs}) AND +d.kind = 'document' AND d.path != 'PROJECT_OVERVIEW.md'
         ORDER BY d.path LIMIT ?"""
-    return section("Documents", bullets(map(links.source, column(db, sql, key, MOST_LINKS))))
+    return listing("Documents", map(links.source, column(db, sql, key, MOST_LINKS)))
 
 
-def from_elsewhere(branch: str | None) -> str:
-    where = f"the branch {inert.prose(branch)}" if branch else "other branches"
-    return callout("info", f"From {where}", "This checkout does not have this text, so it is shown here.")
+def from_elsewhere(origin: Origin | None, name: str) -> str:
+    where = f"the branch {prose(origin.branch)}" if origin and origin.branch else "other branches"
+    text = "This checkout does not have this text, so it is shown here."
+    return in_no_file(origin, name) or callout("info", f"From {where}", text)
 
 
 def in_no_file(origin: Origin | None, name: str) -> str:
     if not origin or not origin.is_kept:
         return ""
     text = "Its branch was left, or git or an edit took it out, and this clone keeps it. To remove it, run"
-    return callout("info", "No file holds this", f"{text} aimemory erase {inert.prose(name)}")
+    return callout("info", "No file holds this", f"{text} aimemory erase {prose(name)}")
 
 
 def list_page(key: str, summary: str, *blocks: str) -> Note:
-    return compose(page_path(key), "index", summary, {}, f"# {PAGES[key]}", *blocks, links.way_back())
+    return compose(page_path(key), "index", summary, {}, f"# {PAGES[key]}", *blocks, links.WAY_BACK)

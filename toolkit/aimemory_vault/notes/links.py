@@ -2,18 +2,7 @@
 
 from functools import lru_cache
 
-from aimemory_vault.base import inert
-from aimemory_vault.base.names import (
-    PAGES,
-    agent_path,
-    current_naming,
-    event_name,
-    file_path,
-    handoff_path,
-    page_note_path,
-    page_path,
-    session_path,
-)
+from aimemory_vault.base import inert, names
 from aimemory_vault.base.paths import IN_PROJECT
 from aimemory_vault.base.patterns import regex
 from aimemory_vault.log.agents import ANYONE
@@ -24,6 +13,7 @@ from aimemory_vault.notes.note import Wikilink
 from aimemory_vault.tasks.tables import Task, task_path
 
 NOBODY = "an unnamed author"
+WAY_BACK = "[[generated/Overview|Overview]] · [[INDEX.md|Index]]"
 
 _FULL_LISTS = {
     "event": "dashboards/Events.base",
@@ -36,25 +26,20 @@ _FULL_LISTS = {
     "file": "dashboards/Work.md",
     "memory": "Memory/proposed.md",
 }
-
 _UNLINKABLE = regex(r'[#|^:\[\]\\*?"<>`]|%%')
-
-
-def event_target(event_id: str, date: str | None, time: str | None, kind: str, summary: str) -> str:
-    """What stands between `[[` and `|` in a link to an event."""
-    if current_naming().folds(date):
-        return f"{date}#^{event_id}"
-    return _target(event_name(event_id, date, time, kind, summary))
 
 
 @lru_cache(maxsize=8192)
 def to_note(path: str, label: str, limit: int = 120) -> Wikilink:
-    return Wikilink(f"[[{_target(path.rpartition('/')[2][:-3])}|{inert.label(inert.shorten(label, limit))}]]")
+    return _to_name(path.rpartition("/")[2][:-3], inert.shorten(label, limit))
 
 
 def event(target: Event, label: str | None = None) -> Wikilink:
-    name = event_target(target.id, target.date, target.time, target.type, target.summary)
-    return Wikilink(f"[[{name}|{inert.label(label or target.summary)}]]")
+    if names.current_naming().folds(target.date):
+        name = f"{target.date}#^{target.id}"
+    else:
+        name = names.event_name(target.id, target.date, target.time, target.type, target.summary)
+    return _to_name(name, label or target.summary)
 
 
 def task(target: Task) -> Wikilink:
@@ -62,7 +47,7 @@ def task(target: Task) -> Wikilink:
 
 
 def handoff(key: str, topic: str, label: str | None = None) -> Wikilink:
-    return to_note(handoff_path(key, topic), label or topic)
+    return to_note(names.handoff_path(key, topic), label or topic)
 
 
 def memory(entry: Entry) -> Wikilink:
@@ -70,16 +55,16 @@ def memory(entry: Entry) -> Wikilink:
 
 
 def file(path: str) -> Wikilink:
-    return to_note(file_path(path), path if len(path) <= 100 else f"…{path[-99:]}")
+    return to_note(names.file_path(path), path if len(path) <= 100 else f"…{path[-99:]}")
 
 
 def agent(name: str | None) -> str:
     """A link, except for `all`, `any-capable` and no name, which have no note."""
-    return name or NOBODY if not name or name in ANYONE else to_note(agent_path(name), name)
+    return to_note(names.agent_path(name), name) if name and name not in ANYONE else name or NOBODY
 
 
-def session(key: str, started_at: str, label: str) -> Wikilink:
-    return to_note(session_path(key, started_at), label)
+def session(key: str, started_at: str, label: str, limit: int = 120) -> Wikilink:
+    return to_note(names.session_path(key, started_at), label, limit)
 
 
 def day(date: str) -> Wikilink:
@@ -88,7 +73,7 @@ def day(date: str) -> Wikilink:
 
 def page(key: str, label: str | None = None) -> Wikilink:
     # By path: a project has files of its own called Overview.
-    return Wikilink(f"[[{page_path(key)[:-3]}|{label or PAGES[key]}]]")
+    return Wikilink(f"[[{names.page_path(key)[:-3]}|{label or names.PAGES[key]}]]")
 
 
 def more(count: int, kind: str, words: str = "more") -> str:
@@ -107,16 +92,12 @@ def is_linkable(path: str) -> bool:
 def source(path: str, label: str | None = None) -> str:
     """A link to a document or log, or its name as text if no wikilink can hold that."""
     if path.startswith(IN_PROJECT):  # Obsidian sees only its note
-        return to_note(page_note_path(path), label or path.removeprefix(IN_PROJECT), 200)
+        return to_note(names.page_note_path(path), label or path.removeprefix(IN_PROJECT), 200)
     if not is_linkable(path):
         return inert.prose(path)
     return Wikilink(f"[[{path}|{inert.label(label)}]]" if label else f"[[{path}]]")
 
 
-def way_back() -> str:
-    return f"{page('overview')} · [[INDEX.md|Index]]"
-
-
-def _target(name: str) -> str:
+def _to_name(name: str, label: str) -> Wikilink:
     """Obsidian would take what follows a dot for the file's type."""
-    return f"{name}.md" if "." in name else name
+    return Wikilink(f"[[{name}{'.md' if '.' in name else ''}|{inert.label(label)}]]")

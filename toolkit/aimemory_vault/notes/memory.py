@@ -3,12 +3,12 @@
 Expiry and changed evidence depend on the day and the machine, so queries and commands work those out.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from itertools import groupby
 
-from aimemory_vault.base import inert, origins
+from aimemory_vault.base import origins
 from aimemory_vault.base.database import AMONG, Changed, Db, column
-from aimemory_vault.base.inert import counted
+from aimemory_vault.base.inert import counted, prose, shorten
 from aimemory_vault.documents import tables as documents
 from aimemory_vault.documents.quoting import fenced
 from aimemory_vault.log import tables as events
@@ -17,11 +17,11 @@ from aimemory_vault.memory import decisions
 from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.decisions import Decision, decision_path
 from aimemory_vault.memory.format import Entry
-from aimemory_vault.memory.tables import UNWANTED, Evidence, MemoryStatus, evidence_of, memory_path
 from aimemory_vault.notes import links
 from aimemory_vault.notes.lines import decision_properties, in_no_file, list_page, superseded_callout
-from aimemory_vault.notes.markup import bullets, callout, dotted, section
-from aimemory_vault.notes.note import Date, Note, NoteKind, Wikilink, compose, page, related
+from aimemory_vault.notes.markup import bullets, callout, dotted, listing
+from aimemory_vault.notes.note import Date, Note, Notes, Wikilink, compose
+from aimemory_vault.notes.tables import related
 from aimemory_vault.pages.format import Page
 
 _CAUTIONS = {
@@ -29,16 +29,14 @@ _CAUTIONS = {
     "superseded": "Superseded by a newer entry",
     "expired": "Expired",
 }
-
 _MOST_DECISIONS = 500
-_TEXT_CHARS = 500
-_SETTLED = ("standing", "superseded", "corrected")
+_REPLACED = ("superseded", "corrected")
 
 
-def memory_notes(db: Db, ids: Sequence[str]) -> Iterator[tuple[str, Note]]:
+def memory_notes(db: Db, ids: Sequence[str]) -> Notes:
     # Copies of an entry share one note, which shows the active one if there is one.
     ranked = sorted(memories.statuses(db), key=lambda memory: memory.status != "active")
-    shown = {s.entry.id: s for s in reversed(ranked) if s.status not in UNWANTED}
+    shown = {s.entry.id: s for s in reversed(ranked) if s.status not in memories.UNWANTED}
     for key in ids:
         if memory := shown.get(key):
             named = " ".join(memory.entry.fields.get("supersedes", ()))
@@ -46,9 +44,9 @@ def memory_notes(db: Db, ids: Sequence[str]) -> Iterator[tuple[str, Note]]:
             yield key, _note(db, memory, [shown[other].entry for other in older])
 
 
-def _note(db: Db, memory: MemoryStatus, older: list[Entry]) -> Note:
+def _note(db: Db, memory: memories.MemoryStatus, older: list[Entry]) -> Note:
     entry, status, contradicts = memory
-    evidence = [_evidence_link(db, item) for item in evidence_of(entry)]
+    evidence = [_evidence_link(db, item) for item in memories.evidence_of(entry)]
     elsewhere = origins.foreign_origin(db, entry.id)
     successor = decisions.successor_of(db, entry.id)
     caution = callout("warning", _CAUTIONS[status]) if status in _CAUTIONS else ""
@@ -66,26 +64,23 @@ def _note(db: Db, memory: MemoryStatus, older: list[Entry]) -> Note:
     }
     home = f"Edit it in {links.source((elsewhere and elsewhere.entry_file) or entry.source)}"
     if elsewhere and elsewhere.branch:
-        home = f"It is on the branch {inert.prose(elsewhere.branch)}"
+        home = f"It is on the branch {prose(elsewhere.branch)}"
     facts = dotted(entry.category.capitalize(), entry.scope, entry.date, entry.value("by"))
-    return compose(
-        memory_path(entry),
-        "memory",
-        inert.shorten(entry.title, 200),
-        properties,
-        f"# {inert.prose(entry.title)}",
-        dotted(inert.prose(facts), entry.expires and f"holds until {entry.expires}"),
+    blocks = [
+        f"# {prose(entry.title)}",
+        dotted(prose(facts), entry.expires and f"holds until {entry.expires}"),
         superseded_callout(successor) or caution,
         in_no_file(elsewhere, entry.id),
-        callout("warning", "Contradicts", bullets(map(links.memory, contradicts))) if contradicts else "",
+        callout("warning", "Contradicts", bullets(map(links.memory, contradicts))),
         fenced(entry.content),
-        section("Evidence", bullets(e if isinstance(e, Wikilink) else inert.prose(e) for e in evidence)),
-        section("Supersedes", bullets(map(links.memory, older))),
-        dotted(home, links.way_back()),
-    )
+        listing("Evidence", (one if isinstance(one, Wikilink) else prose(one) for one in evidence)),
+        listing("Supersedes", map(links.memory, older)),
+        dotted(home, links.WAY_BACK),
+    ]
+    return compose(memories.memory_path(entry), "memory", shorten(entry.title, 200), properties, *blocks)
 
 
-def _evidence_link(db: Db, evidence: Evidence) -> str:
+def _evidence_link(db: Db, evidence: memories.Evidence) -> str:
     """A link where the vault has a note or document for it, else its name."""
     target = evidence.target
     if evidence.kind == "event":
@@ -95,7 +90,7 @@ def _evidence_link(db: Db, evidence: Evidence) -> str:
     return links.file(target) if column(db, "SELECT 1 FROM files WHERE path = ?", target) else target
 
 
-def _affected(db: Db, changed: Changed) -> Set[str]:
+def affected(db: Db, changed: Changed) -> Set[str]:
     if changed.memories or related(db, f"SELECT id FROM memories WHERE id {AMONG}", changed.decisions):
         # An entry's status depends on the others.
         return changed.memories | set(column(db, "SELECT id FROM memories"))
@@ -103,42 +98,33 @@ def _affected(db: Db, changed: Changed) -> Set[str]:
     return related(db, f"SELECT id FROM memory_evidence WHERE target {AMONG}", evidence)
 
 
-MEMORY = NoteKind("memory", memory_notes, _affected)
-
-
 def decisions_note(db: Db) -> Note:
     latest, total = decisions.newest(db, _MOST_DECISIONS), decisions.count(db)
-    current = (decision for decision in latest if decision.status == "standing")
-    months = groupby(current, key=lambda decision: decision.stamp[:7] or "Undated")
-    replaced = (_replaced_line(db, decision) for decision in latest if decision.status in _SETTLED[1:])
-    return list_page(
-        "decisions",
-        counted(total, "decision"),
+    standing = (decision for decision in latest if decision.status == "standing")
+    months = groupby(standing, key=lambda decision: decision.stamp[:7] or "Undated")
+    blocks = [
         "Newest first." if total else 'None yet. An agent records one as a note that begins "Decision:".',
-        *(section(month, bullets(map(_line, found))) for month, found in months),
-        section("Superseded or corrected", bullets(replaced)),
-        section("Not in force", bullets(_replaced_line(db, d) for d in latest if d.status not in _SETTLED)),
+        *(listing(month, (_line(db, decision) for decision in found)) for month, found in months),
+        listing("Superseded or corrected", (_line(db, d) for d in latest if d.status in _REPLACED)),
+        listing("Not in force", (_line(db, d) for d in latest if d.status not in ("standing", *_REPLACED))),
         links.more(total - _MOST_DECISIONS, "decision", "earlier"),
-    )
+    ]
+    return list_page("decisions", counted(total, "decision"), *blocks)
 
 
-def _line(decision: Decision) -> str:
-    when, record = decision.stamp[:10] or "undated", decision.record
-    path = decision_path(decision)
-    source = links.event(record, when) if isinstance(record, Event) else links.to_note(path, when)
-    words = inert.prose(inert.shorten(decision.text, _TEXT_CHARS))
-    signed = decision.id if isinstance(record, Page) else decision.agent or links.NOBODY
-    return f"{dotted(source, words)} *{inert.prose(signed)}*"
-
-
-def _replaced_line(db: Db, decision: Decision) -> str:
-    successor = decisions.successor_of(db, decision.id)
-    by = f" by {links.event(successor)}" if successor else ""
-    return f"{_line(decision)}\n  **{decision.status.capitalize()}**{by}"
-
-
-def _affects_decisions(db: Db, changed: Changed) -> bool:
+def affects_decisions(db: Db, changed: Changed) -> bool:
     return bool(changed.decisions or changed.handoffs or changed.memories or changed.documents)
 
 
-ALL_DECISIONS = page("decisions", decisions_note, _affects_decisions)
+def _line(db: Db, decision: Decision) -> str:
+    when, record = decision.stamp[:10] or "undated", decision.record
+    path = decision_path(decision)
+    source = links.event(record, when) if isinstance(record, Event) else links.to_note(path, when)
+    signed = decision.id if isinstance(record, Page) else decision.agent or links.NOBODY
+    line = f"{dotted(source, prose(shorten(decision.text, 500)))} *{prose(signed)}*"
+    if decision.status == "standing":
+        return line
+    successor = decisions.successor_of(db, decision.id)
+    return f"{line}\n  **{decision.status.capitalize()}**" + (
+        f" by {links.event(successor)}" if successor else ""
+    )

@@ -21,16 +21,7 @@ from aimemory_vault.base.vault import Vault
 from aimemory_vault.notes.disk import Disk, SyncReport
 from aimemory_vault.notes.markup import section, table
 from aimemory_vault.notes.note import Note, compose
-from aimemory_vault.personal.folder import (
-    DESK_BASE,
-    DESK_NOTES,
-    DESK_PAGE,
-    files_like,
-    personal_folder,
-    project_key,
-    proposals_of,
-    writable_folder,
-)
+from aimemory_vault.personal import folder as personal
 from aimemory_vault.project import Project
 
 _WAIT_SECONDS = 1
@@ -72,7 +63,7 @@ class _Listed(NamedTuple):
 
 
 def desk_note_of(root: Path) -> str:
-    return f"{DESK_NOTES}/{project_key(root)}.md"
+    return f"{personal.DESK_NOTES}/{personal.project_key(root)}.md"
 
 
 def keep_on_desk(db: Db, project: Project, is_changed: bool) -> None:
@@ -81,7 +72,10 @@ def keep_on_desk(db: Db, project: Project, is_changed: bool) -> None:
     try:
         if not project.settings.personal_desk:
             tend_desk(leaving=desk_note_of(root))
-        elif _stamp(folder := writable_folder(), project) == get_meta(db, "on_desk") and not is_changed:
+        elif (
+            _stamp(folder := personal.writable_folder(), project) == get_meta(db, "on_desk")
+            and not is_changed
+        ):
             tend_desk()
         else:
             from aimemory_vault.notes.project import project_note  # not needed when there is nothing to do
@@ -94,7 +88,7 @@ def keep_on_desk(db: Db, project: Project, is_changed: bool) -> None:
 
 def tend_desk(note: Note | None = None, leaving: str = "") -> None:
     """Projects that are gone leave it too."""
-    folder = personal_folder()
+    folder = personal.personal_folder()
     if not folder.root.is_dir():
         return
     with folder.lock("desk", _WAIT_SECONDS):
@@ -107,17 +101,20 @@ def tend_desk(note: Note | None = None, leaving: str = "") -> None:
             else:
                 staying.append(listed)
         disk.put(_page(staying))
-        create_file(folder.path(DESK_BASE), _BASE.encode())
+        create_file(folder.path(personal.DESK_BASE), _BASE.encode())
 
 
 def _stamp(folder: Vault, project: Project) -> list[str]:
-    paths = [folder.root / desk_note_of(project.checkouts[0].root), folder.root / proposals_of(project)]
+    paths = [
+        folder.root / desk_note_of(project.checkouts[0].root),
+        folder.root / personal.proposals_of(project),
+    ]
     return [f"{path.as_uri()} {path.exists() and signature(path.stat())}" for path in paths]
 
 
 def _read_notes(folder: Vault) -> Iterator[_Listed]:
     """Obsidian may have written the properties anew. A sync service's copy of a note has another name."""
-    for name in files_like(folder, f"{DESK_NOTES}/*-{'[0-9a-f]' * 8}.md"):
+    for name in personal.files_like(folder, f"{personal.DESK_NOTES}/*-{'[0-9a-f]' * 8}.md"):
         head, _, body = decode((folder.root / name).read_bytes()).text.partition("\n---\n")
         properties = dict(re.findall(r'(?m)^(\w+): "?(.*?)"?$', head))
         if properties.get("kind") == "project" and "folder" in properties:
@@ -136,13 +133,10 @@ def _page(notes: list[_Listed]) -> Note:
         changed = prose(spoken(note.properties.get("last_activity")))
         rows.append((link, *map(note.count, _COUNTS), changed))
     total = sum(note.count("needs_you") for note in notes)
-    return compose(
-        DESK_PAGE,
-        "desk",
-        f"{total:,} for you",
-        {},
+    blocks = [
         "# Agent desk",
         section("Needs you", *needs or ["Nothing needed you when these projects last synced."]),
         section("Projects", table(("Project", *_COUNTS.values(), "Last changed"), rows)),
-        f"[As a Base]({quote(DESK_BASE)}) · [What agents know about you]({MEMORY})",
-    )
+        f"[As a Base]({quote(personal.DESK_BASE)}) · [What agents know about you]({MEMORY})",
+    ]
+    return compose(personal.DESK_PAGE, "desk", f"{total:,} for you", {}, *blocks)

@@ -14,14 +14,13 @@ from aimemory_vault.base.machine import windows_path
 from aimemory_vault.base.names import page_path
 from aimemory_vault.desk import TITLE_CHARS, Item, read_desk
 from aimemory_vault.handoffs.jobs import read_board
-from aimemory_vault.log import tables as events
 from aimemory_vault.notes.lines import route, state_word
 from aimemory_vault.notes.markup import bullets, dotted, section
 from aimemory_vault.notes.note import Date, Note, Property, compose
+from aimemory_vault.notes.overview import last_stamp
 from aimemory_vault.personal.folder import project_name
 from aimemory_vault.personal.reading import read_personal
 from aimemory_vault.project import Project
-from aimemory_vault.sessions import tables as sessions
 from aimemory_vault.sessions.taken_over import still_stuck
 
 _READ = 15
@@ -31,9 +30,7 @@ _NOUNS = {"memory": "memory proposal", "session": "captured session"}
 
 
 def project_note(db: Db, project: Project, path: str) -> Note:
-    root = project.checkouts[0].root
-    stamps = [event.stamp for event in events.latest(db, 1)] + [s.last_at for s in sessions.latest(db, 1)]
-    changed = max(stamps, default="")[:16]
+    root, changed = project.checkouts[0].root, last_stamp(db)[:16]
     desk = read_desk(db, still_stuck(db), changed[:10], _READ)
     proposals = len(read_personal(db, project).proposals())
     needs_you = desk.needs_you.count + proposals
@@ -41,9 +38,7 @@ def project_note(db: Db, project: Project, path: str) -> Note:
     asked = [_lines(root, desk.needs_you.items, desk.needs_you.more), to_approve * bool(proposals)]
     done = [item for day in desk.done for item in day.items if item.kind in _FROM_THE_LOG]
     board = read_board(db, _SHOWN)
-    free = [
-        _link(root, job.note, shorten(job.title, TITLE_CHARS)) for job in board.jobs if job.state == "ready"
-    ]
+    free = [_link(root, j.note, shorten(j.title, TITLE_CHARS)) for j in board.jobs if j.state == "ready"]
     more_jobs = board.counts["ready"] - len(free)
     properties: dict[str, Property] = {
         "project": project_name(root),
@@ -55,11 +50,7 @@ def project_note(db: Db, project: Project, path: str) -> Note:
         "machine": platform.node().partition(".")[0],
         "folder": quote(os.fsencode(root.as_posix()), safe="/:"),
     }
-    return compose(
-        path,
-        "project",
-        f"{needs_you:,} for you",
-        properties,
+    blocks = [
         f"# {prose(project_name(root))}",
         dotted(_link(root, page_path("overview"), "Open it"), changed and f"last changed {spoken(changed)}"),
         section("Needs you", "\n".join(filter(None, asked))),
@@ -67,7 +58,8 @@ def project_note(db: Db, project: Project, path: str) -> Note:
         section("Stuck", _lines(root, desk.stuck.items, desk.stuck.more)),
         section("Free jobs", bullets(free, counted(more_jobs, "more job") * bool(more_jobs))),
         section("Last done", _lines(root, done[:_SHOWN], {})),
-    )
+    ]
+    return compose(path, "project", f"{needs_you:,} for you", properties, *blocks)
 
 
 def _lines(root: Path, items: Sequence[Item], more: Mapping[str, int]) -> str:

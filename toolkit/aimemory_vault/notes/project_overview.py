@@ -7,9 +7,9 @@ import os
 from collections import Counter
 from contextlib import suppress
 
-from aimemory_vault.base import inert
 from aimemory_vault.base.database import Db
 from aimemory_vault.base.decoding import edited
+from aimemory_vault.base.inert import prose, shorten
 from aimemory_vault.base.repository import is_off_default_branch
 from aimemory_vault.base.saving import replace_if_unchanged
 from aimemory_vault.base.sources import excess_of
@@ -42,10 +42,8 @@ def fill_overview(project: Project, is_asked: bool) -> None:
         with project.reading(own_files=True) as db:
             bodies = _bodies(db, vault)
         old = read_bounded(path)
-        if (
-            not excess_of(PROJECT_OVERVIEW, old)
-            and (new := edited(old, lambda text: filled(text, bodies))) != old
-        ):
+        new = old if excess_of(PROJECT_OVERVIEW, old) else edited(old, lambda text: filled(text, bodies))
+        if new != old:
             replace_if_unchanged(path, old, new)
 
 
@@ -61,14 +59,11 @@ def _bodies(db: Db, vault: Vault) -> dict[str, str]:
     stack = Counter(name.casefold() for page in pages for name in page.stack).most_common(2 * _MOST)
     names = [name for file, name in _LANGUAGES.items() if os.path.isfile(vault.project / file)]
     names = list({name.casefold(): name for name in (*dict(stack), *names)}.values())
-    described = bullets(
-        inert.prose(f"{page.file()}: {inert.shorten(page.summary or page.title, 80)}")
-        for page in pages[:_MOST]
-    )
+    described = bullets(prose(f"{p.file()}: {shorten(p.summary or p.title, 80)}") for p in pages[:_MOST])
     return {
-        "What is this project?": "\n\n".join(filter(None, [*map(inert.prose, about), described]))
+        "What is this project?": "\n\n".join(filter(None, [*map(prose, about), described]))
         or "No README says.",
-        "Tech stack": inert.prose(", ".join(names)) or "No page has a `stack`.",
+        "Tech stack": prose(", ".join(names)) or "No page has a `stack`.",
         _DECISIONS: f"{bullets(decided)}\n\n`aimemory decisions --standing` lists all, as of today.".strip(),
         "Major work completed": "See `aimemory status --since 30d`.",
         "Active concerns": "See `aimemory status`.",
@@ -79,4 +74,4 @@ def _decision_lines(db: Db, most: int) -> list[str]:
     from aimemory_vault.memory import decisions
 
     found = decisions.newest(db, most, standing_only=True)
-    return [inert.prose(dotted(d.stamp[:10], inert.shorten(d.text, 100))) for d in found]
+    return [prose(dotted(d.stamp[:10], shorten(d.text, 100))) for d in found]

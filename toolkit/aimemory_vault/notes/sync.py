@@ -11,19 +11,17 @@ from aimemory_vault.base.merge_driver import register_if_missing
 from aimemory_vault.base.names import page_path
 from aimemory_vault.base.problems import Failure, Problem, collecting_warnings, failure_of, warn, warn_of_all
 from aimemory_vault.base.repository import is_off_default_branch
-from aimemory_vault.base.saving import sweep, sweep_tree
 from aimemory_vault.base.sources import Scan
 from aimemory_vault.base.vault import GENERATED, INDEX, Vault
-from aimemory_vault.index.refresh import cache_of, refresh_sessions, shows_own_files
+from aimemory_vault.index.refresh import cache_of, current_cache, refresh_sessions, shows_own_files
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.files import drain
 from aimemory_vault.log.sessions import SESSIONS
 from aimemory_vault.notes import tables as rendered
-from aimemory_vault.notes.disk import SPARE_NOTE, Disk, SyncReport, notes_on_disk, session_shown_in
+from aimemory_vault.notes.disk import Disk, SyncReport, note_signature, notes_on_disk, session_shown_in
 from aimemory_vault.notes.index_file import Entries, update_index
 from aimemory_vault.notes.personal_desk import keep_on_desk
 from aimemory_vault.notes.project_overview import fill_overview
-from aimemory_vault.notes.tables import Rendered
 from aimemory_vault.project import Project
 from aimemory_vault.sessions import tables as sessions
 from aimemory_vault.sessions.store import forgotten_keys
@@ -72,6 +70,15 @@ def sync_after_writing(project: Project) -> None:
         warn(Problem("not_synced", f"written, but the notes are behind: {problem.message}", problem.hint))
 
 
+def mark_edited(vault: Vault, paths: list[str]) -> bool:
+    """Have the next sync restore those of these notes that are not as the last left them. Tells if any is."""
+    if not paths:
+        return False
+    with current_cache(Project(vault)) as db:
+        found = {path: signature for path in paths if (signature := note_signature(vault.root / path))}
+        return rendered.mark_differing(db, found)
+
+
 @contextmanager
 def syncing(
     project: Project, scans: Mapping[Path, Scan] | None = None, wait: float = 600
@@ -87,8 +94,7 @@ def syncing(
 
 class Sync:
     def __init__(self, project: Project, db: Db, scan: Scan | None) -> None:
-        self.project, self.db, self.scan = project, db, scan
-        self.report = SyncReport()
+        self.project, self.db, self.scan, self.report = project, db, scan, SyncReport()
         self.disk = Disk(project.vault, self.report, project.dry_run)
         self._unread = [p.file or "" for p in problems(db) if p.code in ("unreadable", "not_downloaded")]
 
@@ -101,13 +107,17 @@ class Sync:
         if not dry_run:
             register_if_missing(vault.root)  # for what was written with a shell or an editor
             vault.ignored_folder(GENERATED)
-            if check_disk:
-                _remove_abandoned(vault)
         if check_disk:
+            self.disk.remove_abandoned()
             refresh_sessions(db, vault, thorough=True)
         strays = _compare_with_disk(db, vault) if check_disk or not get_meta(db, "disk_checked") else set()
         _mark_affected(db)
-        _mark_if_synced_otherwise(db, vault)
+        # Notes in a folder that a service carries away leave out what was said in sessions.
+        is_synced = bool(sessions.latest(db, 1) and cloud_service(vault.root))
+        if is_synced != get_meta(db, "is_synced", False):
+            with transaction(db):
+                rendered.mark_all(db)
+                set_meta(db, "is_synced", is_synced)
         if is_changed := bool(rendered.dirty_count(db)):
             strays -= self._write_dirty()
         if strays and not self._unread:
@@ -145,43 +155,32 @@ class Sync:
 
         db, disk = self.db, self.disk
         done, total, written = 0, rendered.dirty_count(db), set[str]()
-        for kind in KINDS:
-            keys = rendered.dirty_keys(db, kind.name)
+        for name, kind in KINDS.items():
+            keys = rendered.dirty_keys(db, name)
             for start in range(0, len(keys), _BATCH):
                 batch = keys[start : start + _BATCH]
                 with transaction(db):
-                    old = rendered.paths_of(db, kind.name, batch)
-                    new = [Rendered(key, note.path, disk.put(note)) for key, note in kind.render(db, batch)]
-                    written.update(note.path for note in new)
-                    is_kept = self._unread and kind.name != "session"  # a forgotten one has to go
-                    for path in () if is_kept else old - written:
-                        disk.discard(path, was_ours=True)
+                    new = [(key, note.path, disk.put(note)) for key, note in kind.render(db, batch)]
+                    written.update(path for _, path, _ in new)
+                    if not self._unread or name == "session":  # a forgotten one has to go
+                        for path in rendered.paths_of(db, name, batch) - written:
+                            disk.discard(path, was_ours=True)
                     if not self.project.dry_run:
-                        rendered.record(db, kind.name, batch, new)
+                        rendered.record(db, name, batch, new)
                 done += len(batch)
                 self.project.progress(done, max(done, total))
         return written
 
 
-def _remove_abandoned(vault: Vault) -> None:
-    """Of commands that were killed. The many folders of notes never hold a temporary file."""
-    vault.path(SPARE_NOTE).unlink(missing_ok=True)
-    sweep(vault.path(GENERATED))
-    sweep_tree(vault.root, skipped=(GENERATED, ".git", "node_modules"))
-
-
 def _compare_with_disk(db: Db, vault: Vault) -> set[str]:
     """Mark the notes that are not as they were left, and return the files that are not known at all."""
-    known = rendered.signatures(db)
-    unknown = set()
-    differing = []
+    known, unknown, differing = rendered.signatures(db), set(), {}
     for path, signature in notes_on_disk(vault):
-        if (written := known.pop(path, None)) is None:
+        if path not in known:
             unknown.add(path)
-        elif written != signature:
-            differing.append(path)
-    if differing or known:
-        rendered.mark_paths(db, [*differing, *known])
+        elif known.pop(path) != signature:
+            differing[path] = signature
+    rendered.mark_differing(db, differing | dict.fromkeys(known, "gone"))
     return unknown
 
 
@@ -192,15 +191,6 @@ def _of_other_devices(db: Db, vault: Vault, strays: set[str]) -> set[str]:
     return {path for path, key in keys.items() if key not in forgotten and not sessions.by_key(db, key)}
 
 
-def _mark_if_synced_otherwise(db: Db, vault: Vault) -> None:
-    """Notes in a folder that a service carries away leave out what was said in sessions."""
-    is_synced = bool(sessions.latest(db, 1) and cloud_service(vault.root))
-    if is_synced != get_meta(db, "is_synced", False):
-        with transaction(db):
-            rendered.mark_all(db)
-            set_meta(db, "is_synced", is_synced)
-
-
 def _mark_affected(db: Db) -> None:
     if has_changed(db):
         from aimemory_vault.notes.kinds import mark_affected  # not needed when there is nothing to do
@@ -209,12 +199,13 @@ def _mark_affected(db: Db) -> None:
             mark_affected(db)
 
 
-def _index_entries(db: Db) -> dict[str, list[str]]:
+def _index_entries(db: Db) -> Entries:
     _mark_affected(db)
-    if (entries := rendered.index_entries(db)) is None:
+    entries: Entries | None = get_meta(db, "index_entries")
+    if entries is None:
         from aimemory_vault.notes.lists import index_entries
 
         with transaction(db):
             entries = index_entries(db)
-            rendered.store_index_entries(db, entries)
+            set_meta(db, "index_entries", entries)
     return entries

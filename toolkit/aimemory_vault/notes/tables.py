@@ -1,25 +1,19 @@
 """Which notes need rendering, and what the last sync left on disk."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence, Set
 
-from aimemory_vault.base.database import AMONG, Db, column, get_meta, set_meta
+from aimemory_vault.base.database import AMONG, Db, column
 
 
-class Rendered(NamedTuple):
-    key: str
-    path: str
-    signature: str
+def related(db: Db, sql: str, keys: Set[str]) -> set[str]:
+    """What a query finds for these keys, which it names with `AMONG`."""
+    return set(column(db, sql, json.dumps(list(keys)))) - {None} if keys else set()
 
 
 def signatures(db: Db) -> dict[str, str]:
     """Of each note, by its path."""
     return dict(db.execute("SELECT path, signature FROM notes"))
-
-
-def signatures_of(db: Db, paths: Sequence[str]) -> list[tuple[str, str]]:
-    return list(db.execute(f"SELECT path, signature FROM notes WHERE path {AMONG}", (json.dumps(paths),)))
 
 
 def keys_of(db: Db, kind: str) -> set[str]:
@@ -35,9 +29,13 @@ def mark_all(db: Db) -> None:
     db.execute("INSERT OR IGNORE INTO dirty SELECT kind, key FROM notes")
 
 
-def mark_paths(db: Db, paths: Sequence[str]) -> None:
-    sql = f"INSERT OR IGNORE INTO dirty SELECT kind, key FROM notes WHERE path {AMONG}"
-    db.execute(sql, (json.dumps(paths),))
+def mark_differing(db: Db, found: dict[str, str]) -> bool:
+    """`found` has signatures by path. Tells whether any is not that which the last sync left."""
+    sql = f"SELECT kind, key, path, signature FROM notes WHERE path {AMONG}"
+    rows = db.execute(sql, (json.dumps(list(found)),)) if found else []
+    differing = [(kind, key) for kind, key, path, signature in rows if signature != found[path]]
+    db.executemany("INSERT OR IGNORE INTO dirty VALUES (?, ?)", differing)
+    return bool(differing)
 
 
 def dirty_count(db: Db) -> int:
@@ -53,24 +51,13 @@ def paths_of(db: Db, kind: str, keys: Sequence[str]) -> set[str]:
     return set(column(db, f"SELECT path FROM notes WHERE key {AMONG} AND kind = ?2", json.dumps(keys), kind))
 
 
-def record(db: Db, kind: str, keys: Sequence[str], notes: Iterable[Rendered]) -> None:
-    """These keys are rendered, and of them only these have a note."""
+def record(db: Db, kind: str, keys: Sequence[str], notes: Iterable[tuple[str, str, str]]) -> None:
+    """These keys are rendered, and of them only these have a note: each a key, a path and a signature."""
     for table in ("dirty", "notes"):
         db.execute(f"DELETE FROM {table} WHERE key {AMONG} AND kind = ?2", (json.dumps(keys), kind))
-    rows = ((kind, note.key, note.path, note.signature) for note in notes)
-    db.executemany("INSERT INTO notes (kind, key, path, signature) VALUES (?, ?, ?, ?)", rows)
+    db.executemany("INSERT INTO notes VALUES (?, ?, ?, ?)", ((kind, *note) for note in notes))
 
 
 def count_without_events(db: Db) -> int:
     """The notes of all other kinds, as of the last sync."""
     return int(column(db, "SELECT count(*) FROM notes WHERE kind != 'event'")[0])
-
-
-def index_entries(db: Db) -> dict[str, list[str]] | None:
-    """The lines of the blocks in INDEX.md, unless they must be rendered again."""
-    entries: dict[str, list[str]] | None = get_meta(db, "index_entries")
-    return entries
-
-
-def store_index_entries(db: Db, entries: dict[str, list[str]] | None) -> None:
-    set_meta(db, "index_entries", entries)

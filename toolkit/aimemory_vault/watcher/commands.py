@@ -36,32 +36,44 @@ class _LogFile(RotatingFileHandler):
         return stream
 
 
-def watch(vault: Vault, poll: bool = False, log_to_file: bool = False, rotate: bool = False) -> None:
-    """Watch in this process until Ctrl-C or SIGTERM. After an upgrade, the new version takes over."""
-    if _watch(home_of(vault), poll, log_to_file, rotate):
-        flags = {"--log-file": log_to_file, "--poll": poll, "--rotate": rotate}
+def watch(vault: Vault, poll: bool, log_to_file: bool, rotate: bool) -> None:
+    """Watch home in this process until Ctrl-C or SIGTERM. After an upgrade, the new version takes over."""
+    # Starting and stopping a watcher should not pay for the loop.
+    from aimemory_vault.watcher.events import log
+    from aimemory_vault.watcher.loop import Watcher
+
+    vault.ignored_folder(LOCAL)
+    reason_to_restart = None
+    with sole_watcher(vault), suppress(KeyboardInterrupt):
+        handler: logging.Handler = logging.StreamHandler()
+        if log_to_file:
+            handler = _LogFile(vault.path(LOG_FILE), maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8")
+        handler.setFormatter(_PrintableFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+        watcher = Watcher(vault, poll, rotate)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: watcher.stop())
+        log.info("watching %s", vault.root)
+        reason_to_restart = watcher.run()
+    if reason_to_restart and not watcher.stopping:
+        log.info("%s; starting again", reason_to_restart)
         logging.shutdown()
-        become(_command(vault, [flag for flag, is_given in flags.items() if is_given]))
+        flags = {"--log-file": log_to_file, "--poll": poll, "--rotate": rotate}
+        become(_command(vault, *(flag for flag, is_given in flags.items() if is_given)))
 
 
 def watcher_command(vault: Vault, *flags: str) -> list[str]:
     """The command line of a watcher that logs to its file."""
-    return _command(vault, ["--log-file", *flags])
+    return _command(vault, "--log-file", *flags)
 
 
 def start_watcher(vault: Vault, *flags: str) -> WatcherState:
     if (state := watcher_state(vault)).running:
         raise already_running(state)
     vault.ignored_folder(LOCAL)
-    nowhere = subprocess.DEVNULL
-    child = subprocess.Popen(
-        watcher_command(vault, *flags),
-        cwd=vault.root.anchor,
-        stdin=nowhere,
-        stdout=nowhere,
-        stderr=nowhere,
-        **detached(),
-    )
+    command, top, null = watcher_command(vault, *flags), vault.root.anchor, subprocess.DEVNULL
+    child = subprocess.Popen(command, cwd=top, stdin=null, stdout=null, stderr=null, **detached())
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while not (state := watcher_state(vault)).pid:
         if child.poll() is not None or time.monotonic() > deadline:
@@ -77,9 +89,8 @@ def stop_watcher(vault: Vault) -> int | None:
     pid = watcher_state(vault).pid
     if not pid:
         return None
-    stranger = Failure(
-        "watcher_elsewhere", f"process {pid} here is not this watcher", "stop it where it was started"
-    )
+    hint = "stop it where it was started"
+    stranger = Failure("watcher_elsewhere", f"process {pid} here is not this watcher", hint)
     try:
         process = psutil.Process(pid)
         # The lock proves that a watcher lives, but its id may be that of another container or user.
@@ -98,31 +109,6 @@ def stop_watcher(vault: Vault) -> int | None:
     return pid
 
 
-def _watch(vault: Vault, poll: bool, log_to_file: bool, rotate: bool) -> bool:
-    """True if it ended for an upgrade."""
-    # Starting and stopping a watcher should not pay for the loop.
-    from aimemory_vault.watcher.events import log
-    from aimemory_vault.watcher.loop import Watcher
-
-    vault.ignored_folder(LOCAL)
-    with sole_watcher(vault), suppress(KeyboardInterrupt):
-        handler: logging.Handler = (
-            _LogFile(vault.path(LOG_FILE), maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8")
-            if log_to_file
-            else logging.StreamHandler()
-        )
-        handler.setFormatter(_PrintableFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-        log.addHandler(handler)
-        log.setLevel(logging.INFO)
-        watcher = Watcher(vault, poll, rotate)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: watcher.stop())
-        log.info("watching %s", vault.root)
-        watcher.run()
-        return not watcher.stopping
-    return False
-
-
-def _command(vault: Vault, flags: list[str]) -> list[str]:
+def _command(vault: Vault, *flags: str) -> list[str]:
     """-P keeps the project's own modules out of it."""
     return [sys.executable, "-P", "-m", "aimemory_vault.cli.watch", str(home_of(vault).root), *flags]

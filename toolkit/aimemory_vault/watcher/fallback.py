@@ -23,10 +23,7 @@ def update_notes(root: str) -> None:
             raise TimeoutError
 
     home = Project(find_vault(root), progress=check_time).home
-    if not watcher_state(home.vault).running and is_ready(home.vault):
-        with (
-            suppress(Busy, TimeoutError),
-            collecting_warnings(),
-            syncing(home, wait=HOOK_WAIT_SECONDS) as run,
-        ):
-            run.write_notes()
+    if watcher_state(home.vault).running or not is_ready(home.vault):
+        return
+    with suppress(Busy, TimeoutError), collecting_warnings(), syncing(home, wait=HOOK_WAIT_SECONDS) as run:
+        run.write_notes()

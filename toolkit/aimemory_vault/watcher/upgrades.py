@@ -17,7 +17,6 @@ for module in pkgutil.walk_packages(aimemory_vault.__path__, "aimemory_vault."):
     if not module.name.partition(".")[2].startswith(("__main__", "servers.", "search.embedding")):
         importlib.import_module(module.name)
 """
-_Files = dict[str, tuple[int, int]]  # each one's size and time of change
 
 
 class UpgradeCheck:
@@ -31,17 +30,14 @@ class UpgradeCheck:
             return False
         before, self._seen = self._seen, _program_files()
         is_settled = self._seen != self._running and self._seen == before
-        is_whole = is_settled and _loads() and _program_files() == self._seen
+        loads = is_settled and machine.run([sys.executable, "-P", "-c", _IMPORT_ALL]).code == 0
+        is_whole = loads and _program_files() == self._seen
         # An install that stays broken is tried again, since what it lacks may be another package.
         self._checked_at = time.monotonic() + (_CHECK_SECONDS if is_settled else 0)
         return is_whole
 
 
-def _loads() -> bool:
-    return machine.run([sys.executable, "-P", "-c", _IMPORT_ALL]).code == 0
-
-
-def _program_files() -> _Files:
+def _program_files() -> dict[str, tuple[int, int]]:
     files = {}
     for folder, subfolders, names in os.walk(_PACKAGE):
         subfolders[:] = [name for name in subfolders if not name.startswith("_")]  # bytecode and data
