@@ -1,12 +1,13 @@
 """Which files are logs, and the one history that they make."""
 
+import shutil
 import sys
 
 import pytest
 
-from driver import list_decisions, run, sync
-from helpers import append, event, git, write
-from reading import assert_equals_fresh_build, bodies, events, problems, statuses
+from driver import list_decisions, rotate, run, sync
+from helpers import append, event, git, snapshot, write
+from reading import assert_equals_fresh_build, bodies, events, page, problems, statuses
 
 
 def at(time, body=None):
@@ -139,3 +140,37 @@ def test_commands_write_their_offset_so_a_reply_from_another_zone_comes_after(va
     assert " +12:00 | ann | " in logs and " -11:30 | bob | " in logs
     assert [logged.agent for logged in events(vault)] == ["ann", "ann", "bob"]
     assert statuses(vault)["port"] == "answered"
+
+
+@pytest.fixture
+def archive(vault):
+    append(vault, *(at(f"09:0{n}") for n in range(5)))
+    rotate(vault, keep=1)
+    sync(vault)
+    return vault.root / "archive/work-2031-03-04.log"
+
+
+def test_a_missing_archive_is_reported_and_no_note_goes_until_it_is_given_up(vault, archive):
+    before = snapshot(vault.root / "generated"), page(vault, "INDEX.md")
+    archive.unlink()
+    assert problems(vault) == [("not_downloaded", "archive/work-2031-03-04.log", None)]
+    sync(vault)
+    assert (snapshot(vault.root / "generated"), page(vault, "INDEX.md")) == before
+    archive.touch()
+    assert (sync(vault).events, problems(vault)) == (2, [])
+    assert_equals_fresh_build(vault)
+
+
+def test_an_archive_that_was_never_here_is_reported_and_holds_up_no_note(vault, archive):
+    archive.unlink()
+    shutil.rmtree(vault.root / "generated")
+    sync(vault)
+    append(vault, at("10:00"))
+    assert sync(vault).created == 1
+    assert problems(vault) == [("missing_archive", "archive/work-2031-03-04.log", None)]
+
+
+def test_an_archive_whose_events_are_in_another_log_is_not_missing(vault, archive):
+    write(vault, "sessions/old.log", archive.read_bytes())
+    archive.unlink()
+    assert problems(vault) == []

@@ -7,7 +7,7 @@ import re
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
@@ -52,7 +52,7 @@ def merge_file(base: Path, ours: Path, theirs: Path, name: str) -> bool:
     """Put the merge in `ours`; or leave it as it is and return False."""
     three = base.read_bytes(), ours.read_bytes(), theirs.read_bytes()
     if Path(name).name == INDEX:
-        merged = _merge_index(*three)
+        merged = _merge_index(*map(_text, three))
     elif name.endswith(".md"):
         merged = _merge_memory_file(*three)
     else:
@@ -70,11 +70,7 @@ def merge_logs(base: bytes, ours: bytes, theirs: bytes, name: str) -> bytes | No
     new = {e.id: e.moment for side in sides for e in side.events if e.id not in old.data}
     on_clock = dict(zip(new, on_one_clock(*new.values()), strict=True))
     # Each side's new events stay together, so that its tasks start and end as they did.
-    sides.sort(
-        key=lambda side: min(
-            ((on_clock[e.id], e.id) for e in side.events if e.id in on_clock), default=("~", "")
-        )
-    )
+    sides.sort(key=lambda side: min(((on_clock[n], n) for n in side.ids if n in new), default=("~", "")))
     if _may_reopen(sides[0].events, sides[1].events):
         sides.reverse()
     rotated_away = {event_id for side in sides for event_id in old.data.keys() - side.data.keys()}
@@ -93,7 +89,7 @@ def merge_logs(base: bytes, ours: bytes, theirs: bytes, name: str) -> bytes | No
 
 def merge_conflicted_index(data: bytes) -> bytes | None:
     """INDEX.md without git's markers, keeping every line that either side wrote."""
-    ours, theirs = text_versions(data.decode("utf-8", "surrogateescape"))
+    ours, theirs = text_versions(_text(data))
     try:
         mine, other = (outside_blocks(text).splitlines(keepends=True) for text in (ours, theirs))
     except BrokenMarkers:
@@ -101,25 +97,21 @@ def merge_conflicted_index(data: bytes) -> bytes | None:
     # The ancestor is unknown. With the shared lines in its place, every difference is an addition.
     shared = SequenceMatcher(None, mine, other, autojunk=False).get_matching_blocks()
     base = "".join(line for at, _, size in shared for line in mine[at : at + size])
-    return _merge_index(*(text.encode("utf-8", "surrogateescape") for text in (base, ours, theirs)))
+    return _merge_index(base, ours, theirs)
 
 
 def merge_conflicted_memory(data: bytes, retired: Collection[str]) -> bytes | None:
     """A memory file without git's markers, keeping all that either side wrote but for retired entries."""
-    versions = text_versions(data.decode("utf-8", "surrogateescape"))
-    ours, theirs = (text.encode("utf-8", "surrogateescape") for text in versions)
+    ours, theirs = map(_bytes, text_versions(_text(data)))
     return _merge_memory_file(b"", ours, theirs, retired)
 
 
 def driver_is_missing(vault: Vault) -> bool:
-    if not git_folder(vault.root):
+    attributes = git_folder(vault.root) and run_git(vault.root, "check-attr", "merge", "--", WORK_LOG, MEMORY)
+    if not attributes:  # also where git is not installed, or refuses this repository
         return False
-    attributes = run_git(vault.root, "check-attr", "merge", "--", WORK_LOG, MEMORY)
-    if attributes is None:  # git is not installed, or refuses this repository
-        return False
-    return not (
-        all(line.endswith(": aimemory") for line in attributes.splitlines()) and is_registered(vault.root)
-    )
+    is_named = all(line.endswith(": aimemory") for line in attributes.splitlines())
+    return not (is_named and is_registered(vault.root))
 
 
 def set_up_merging(vault: Vault) -> bool:
@@ -184,34 +176,28 @@ def _by_handoff(events: Sequence[LogEvent]) -> tuple[_ByName, _ByName]:
 # Memory files
 
 
-def _merge_memory_file(
-    base: bytes, ours: bytes, theirs: bytes, retired: Collection[str] = ()
-) -> bytes | None:
+def _merge_memory_file(base: bytes, ours: bytes, theirs: bytes, retired: Iterable[str] = ()) -> bytes | None:
     try:
         versions = [text_to_edit(data) for data in (base, ours, theirs)]
     except UnicodeError:
         return None
     three = [text.replace("\r\n", "\n") for _, text in versions]
-    if any(map(first_marker, three)):  # an earlier conflict
-        return None
-    merged = _merge_memory(three[0], three[1], three[2], retired)
-    if merged is None:
-        return None
-    bom, our_text = versions[1]
-    return (bom + merged.replace("\n", newline_of(our_text))).encode("utf-8", "surrogateescape")
+    has_earlier_conflict = any(map(first_marker, three))
+    merged, (bom, our_text) = None if has_earlier_conflict else _merge_memory(three, retired), versions[1]
+    return None if merged is None else _bytes(bom + merged.replace("\n", newline_of(our_text)))
 
 
-def _merge_memory(base: str, ours: str, theirs: str, retired: Collection[str]) -> str | None:
+def _merge_memory(three: list[str], retired: Iterable[str]) -> str | None:
     """What either side added is kept, and what either took out stays out. None if the other text conflicts.
 
     Where the base is unknown, `retired` gives the ids that a side which lacks them has taken out.
     """
-    old, *sides = (_pieces(text) for text in (base, ours, theirs))
+    old, *sides = map(_pieces, three)
     shared_ids = _ids(sides[0]) & _ids(sides[1])
     removed_ids = (_ids(old) | set(retired)) - shared_ids
     known = set(old)
     untouched = known & set(sides[0]) & set(sides[1])
-    merged = _merge_prose(*(_text_with_only(untouched, pieces) for pieces in (old, *sides)))
+    merged = _merge_lines([_text_with_only(untouched, pieces) for pieces in (old, *sides)], _union)
     if merged is None:
         return None
     result = _pieces(merged)
@@ -271,15 +257,10 @@ def _with_entries(merged: list[_Piece], added: set[_Piece], side: list[_Piece]) 
     return result
 
 
-def _merge_prose(base: str, ours: str, theirs: str) -> str | None:
+def _union(hunk: re.Match[str]) -> str:
     """Lines that both sides added in one place are all kept."""
-    merged = _BOTH_ADDED.sub(lambda hunk: _union(hunk[1], hunk[2]), _merge_lines([ours, base, theirs]))
-    return None if re.search(r"(?m)^<{7} ours", merged) else merged
-
-
-def _union(ours: str, theirs: str) -> str:
-    mine, other = ours.splitlines(keepends=True), theirs.splitlines(keepends=True)
-    lines = []
+    mine, other = hunk[1].splitlines(keepends=True), hunk[2].splitlines(keepends=True)
+    lines: list[str] = []
     for tag, start, end, other_start, other_end in SequenceMatcher(None, mine, other).get_opcodes():
         lines += mine[start:end] + (other[other_start:other_end] if tag != "equal" else [])
     return "".join(lines)
@@ -288,19 +269,18 @@ def _union(ours: str, theirs: str) -> str:
 # INDEX.md
 
 
-def _merge_index(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+def _merge_index(base: str, ours: str, theirs: str) -> bytes | None:
     """Merge what people wrote. The blocks stay as ours are, until the next sync rebuilds them."""
-    texts = [data.decode("utf-8", "surrogateescape") for data in (ours, base, theirs)]
-    last_update = max((line for text in texts[::2] for line in _LAST_UPDATE.findall(text)), default="")
+    texts, last_update = (base, ours, theirs), max(_LAST_UPDATE.findall(f"{ours}\n{theirs}"), default="")
     try:
         written = [_LAST_UPDATE.sub(lambda _: last_update, outside_blocks(text)) for text in texts]
     except BrokenMarkers:
         return None
-    merged = _BOTH_ADDED.sub(_keep_both, _merge_lines(written))
+    merged = _merge_lines(written, _keep_both)
     if not merged or re.search(r"(?m)^<{7} ", merged):
         return None
-    moved_out = set(merged.splitlines())
-    mine, old, other = (
+    moved_out = {line for line in merged.splitlines() if "<!--" not in line and line.strip("|-")}
+    old, mine, other = (
         {match[1]: match[0].splitlines(keepends=True) for match in _BLOCK.finditer(text)} for text in texts
     )
 
@@ -308,13 +288,9 @@ def _merge_index(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         name = empty[1]
         lines = mine.get(name) or empty[0].splitlines(keepends=True)
         lines = with_edited_links(lines, other.get(name, ()), old.get(name, ()))
-        return "".join(
-            line
-            for line in lines
-            if "<!--" in line or set(line) <= set("|-\r\n") or line.rstrip() not in moved_out
-        )
+        return "".join(line for line in lines if line.rstrip() not in moved_out)
 
-    return _BLOCK.sub(refilled, merged).encode("utf-8", "surrogateescape")
+    return _bytes(_BLOCK.sub(refilled, merged))
 
 
 def _keep_both(hunk: re.Match[str]) -> str:
@@ -324,15 +300,25 @@ def _keep_both(hunk: re.Match[str]) -> str:
     return hunk[0] if set(_SETTING.findall(hunk[1])) & set(_SETTING.findall(theirs)) else hunk[1] + theirs
 
 
-def _merge_lines(texts: list[str]) -> str:
+def _merge_lines(three: list[str], both_added: Callable[[re.Match[str]], str]) -> str | None:
+    """None if a conflict remains."""
     with tempfile.TemporaryDirectory() as folder:
-        names = ("ours", "base", "theirs")
-        for name, text in zip(names, texts, strict=True):
-            Path(folder, name).write_bytes(text.encode("utf-8", "surrogateescape"))
-        done = subprocess.run(["git", "merge-file", "-p", "--diff3", *names], cwd=folder, capture_output=True)
+        for name, text in zip(("base", "ours", "theirs"), three, strict=True):
+            Path(folder, name).write_bytes(_bytes(text))
+        command = ["git", "merge-file", "-p", "--diff3", "ours", "base", "theirs"]
+        done = subprocess.run(command, cwd=folder, capture_output=True)
     if not 0 <= done.returncode < 128:  # else it is the number of conflicts
         raise Failure("not_merged", "git could not merge the two versions", "merge them by hand")
-    return done.stdout.decode("utf-8", "surrogateescape")
+    merged = _BOTH_ADDED.sub(both_added, _text(done.stdout))
+    return None if re.search(r"(?m)^<{7} ours", merged) else merged
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
 
 
 # Setting up

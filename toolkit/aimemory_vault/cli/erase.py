@@ -89,16 +89,13 @@ def place_lines(places: "Report") -> list[str]:
         lines.append(f"{verb} {counted(places.kept, 'record')} in the store.")
     lines += _listed("These commits hold it, and may have passed it on to later ones:", places.commits)
     lines += _listed("These stashes hold it:", places.stashes)
-    if places.commits or places.stashes or places.staged:
-        lines.append(
-            "Git keeps its copies until those commits are rewritten, the stashes dropped and `git gc` prunes."
-            if places.commits or places.stashes
-            else "Git keeps what was staged until `git gc --prune=now`."
-        )
+    if places.commits or places.stashes:
+        until = "those commits are rewritten, the stashes dropped and `git gc` prunes"
+        lines.append(f"Git keeps its copies until {until}.")
+    elif places.staged:
+        lines.append("Git keeps what was staged until `git gc --prune=now`.")
     if places.done and places.staged:
-        lines.append(
-            "Commit the changes with the new file in erased/, which tells other branches and clones."
-        )
+        lines += ["Commit the changes with the new file in erased/, which tells other branches and clones."]
     return lines
 
 

@@ -16,14 +16,8 @@ from aimemory_vault.erase.phrases import Phrase
 from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.handoffs.model import ACTS, Handoff
 from aimemory_vault.handoffs.reading import find_handoff
+from aimemory_vault.log import bodies
 from aimemory_vault.log import tables as events
-from aimemory_vault.log.bodies import (
-    read_context,
-    read_fields,
-    read_notes_before,
-    read_outcome,
-    without_bookkeeping,
-)
 from aimemory_vault.log.format import Event
 from aimemory_vault.log.headers import ARRIVAL_TYPES, FILE_TYPES
 from aimemory_vault.log.paths import read_paths
@@ -32,7 +26,7 @@ from aimemory_vault.memory.editing import shown_title
 from aimemory_vault.memory.format import Entry
 from aimemory_vault.notes import links
 from aimemory_vault.sessions import tables as sessions
-from aimemory_vault.worktrees import tables as sharing
+from aimemory_vault.worktrees.tables import DEFAULT, file_in
 from aimemory_vault.worktrees.unmerged import UnmergedRecord
 
 _QUOTE_CHARS = 8
@@ -76,7 +70,7 @@ class Choice:
 
     def add_task(self, start: Event) -> None:
         """What it did to handoffs and to the memory stays theirs: without its close, a handoff would wait."""
-        before = events.by_ids(self.db, read_notes_before(start.body)).values()
+        before = events.by_ids(self.db, bodies.read_notes_before(start.body)).values()
         own = "task = ?1 OR seq IN (SELECT seq FROM named_ends WHERE task = ?1) ORDER BY seq"
         for event in (*self._prompt_of(start), *before, start, *events.select(self.db, own, start.id)):
             if event.id == start.id or not event.type.startswith(("HANDOFF", "MEMORY_")):
@@ -92,8 +86,9 @@ class Choice:
             self.removal.links |= {twin.id, links.event(twin).partition("|")[0]}
             self.records.append(Chosen(twin.id, "event", f"{twin.type}: {twin.summary}"))
         if event.types[0] not in (*FILE_TYPES, *ARRIVAL_TYPES):
+            is_end = "WORK_END" in event.types
             self._quote(
-                read_outcome(event.body)[1] if "WORK_END" in event.types else without_bookkeeping(event.body)
+                bodies.read_outcome(event.body)[1] if is_end else bodies.without_bookkeeping(event.body)
             )
         for path in re.findall(r"(?m)^Full text: (.+\.md)$", event.body):
             if documents.text_of(self.db, path).startswith(f"# {event.type} by {event.agent}, "):
@@ -142,11 +137,11 @@ class Choice:
         stories = filter(None, (sessions.story_of(self.db, key) for key in keys))
         tasks = {work.task for story in stories for turn in story.turns for work in turn.work.values()}
         for event in events.select(self.db, "type IN ('WORK_START', 'RE_ENGAGED') ORDER BY seq"):
-            context = read_context(event.body)
+            context = bodies.read_context(event.body)
             began_in = context and context.session
             if began_in in keys or (not began_in and event.id in tasks):
                 self.add_task(event)
-            elif event.type == "RE_ENGAGED" and read_fields(event.body).get("session") in keys:
+            elif event.type == "RE_ENGAGED" and bodies.read_fields(event.body).get("session") in keys:
                 self.add_event(event)
         for handoff in handoffs.select(self.db, "json_extract(data, '$.title') GLOB 'Continue: *'"):
             text = documents.text_of(self.db, handoff.document or "")
@@ -155,11 +150,7 @@ class Choice:
 
     def add_unmerged(self, record: UnmergedRecord) -> bool:
         """False for a worktree's change to a file that it did not make, which would take the whole file."""
-        if (
-            record.kind == "document"
-            and record.worktree
-            and record.source in sharing.versions(self.db, sharing.DEFAULT)
-        ):
+        if record.kind == "document" and record.worktree and file_in(self.db, DEFAULT, record.source)[0]:
             message = f"{record.worktree} has changed this file, and keeps it"
             warn(Problem("still_held", message, "undo the change there", record.source))
             return False

@@ -13,15 +13,14 @@ from aimemory_vault.base.secrets import mask
 from aimemory_vault.erase.choosing import Choice, Chosen
 from aimemory_vault.erase.erasers import Masking, Removal
 from aimemory_vault.erase.erasure import Erasure, Report
-from aimemory_vault.erase.personal import erasable, personal_entries, removal_of
 from aimemory_vault.erase.phrases import MASK, Phrase
 from aimemory_vault.log.appending import log_event
 from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.editing import MemoryChange, admit, entries_named, find_entries, shown_title
-from aimemory_vault.memory.format import Entry, compose_entry
+from aimemory_vault.memory.format import Entry, compose_entry, read_entries
 from aimemory_vault.notes.disk import UNKNOWN_SESSION
 from aimemory_vault.personal.editing import change_personal
-from aimemory_vault.personal.folder import is_user, only_the_user
+from aimemory_vault.personal.folder import is_user, memory_files, only_the_user, personal_folder, proposals_of
 from aimemory_vault.project import Project
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
@@ -63,7 +62,7 @@ Approval = Callable[[Erased], bool]
 
 def erase_records(project: Project, names: Sequence[str], is_approved: Approval) -> Erased:
     """Nothing is erased unless every name is found."""
-    own = erasable(project, [e for e in personal_entries(project) if e.id in map(str.strip, names)])
+    own = _erasable(project, [e for e in _personal_entries(project) if e.id in map(str.strip, names)])
     with project.reading() as db:
         choice = Choice(db)
         only_own = {entry.id for entry in own} - {entry.id for entry in memories.entries(db)}
@@ -71,8 +70,9 @@ def erase_records(project: Project, names: Sequence[str], is_approved: Approval)
             if name.strip() not in only_own:
                 choice.add_named(name.strip())
         removal = choice.whole()
-    erasure = Erasure(project, removal, removal_of(own))
-    return _if_approved(project, erasure, [*choice.records, *_listed(own)], is_approved)
+    return _if_approved(
+        Erasure(project, removal, _removal_of(own)), [*choice.records, *_listed(own)], is_approved
+    )
 
 
 def erase_text(project: Project, secret: str, is_approved: Approval) -> Erased:
@@ -83,7 +83,7 @@ def erase_text(project: Project, secret: str, is_approved: Approval) -> Erased:
     masks = f"{MASK} {phrase.masked_in(f'{phrase.text}.md').removesuffix('.md')}"
     if phrase.masked_in(masks) != masks:
         raise WrongUsage("bad_secret", "that text is part of the mask itself", "give the whole secret")
-    return _if_approved(project, Erasure(project, Masking(phrase), Masking(phrase)), [], is_approved)
+    return _if_approved(Erasure(project, Masking(phrase), Masking(phrase)), [], is_approved)
 
 
 def forget_sessions(
@@ -118,15 +118,10 @@ def forget_memory(project: Project, name: str) -> ForgottenEntry:
     """Of two entries that the name fits, the project's goes and the user's own stays."""
     with project.reading() as db:
         is_projects = bool(entries_named(memories.entries(db), name))
-    own = entries_named(personal_entries(project), name)
+    own = entries_named(_personal_entries(project), name)
     if own and not is_projects:
-        own = erasable(project, own)
-        erasure = Erasure(project, Removal(), removal_of(own))
-        erased, entry = _if_approved(project, erasure, _listed(own), lambda _: True), own[0]
-        project.needs_sync = True
-        return ForgottenEntry(
-            erased.records, erased.places, "forgotten", entry.id, shown_title(entry), project.dry_run
-        )
+        own = _erasable(project, own)
+        return _forget(project, Erasure(project, Removal(), _removal_of(own)), _listed(own), own[0])
     if own:
         warn(Problem("also_personal", "the personal memory has one too", "repeat this to forget it"))
     return _forget_in_project(project, name)
@@ -144,29 +139,6 @@ def move_memory(project: Project, name: str) -> tuple[MemoryChange, Report]:
     return change, _forget_in_project(project, entry.id).places
 
 
-def _listed(entries: Sequence[Entry]) -> list[Chosen]:
-    return list({entry.id: Chosen(entry.id, "memory", shown_title(entry)) for entry in entries}.values())
-
-
-def _forget_in_project(project: Project, name: str) -> ForgottenEntry:
-    """The log says who did, and gives only the id."""
-    agent = project.author
-    with project.reading() as db:
-        entries, choice = find_entries(memories.entries(db), name), Choice(db)
-        choice.add_entries(entries)
-        removal = choice.whole()
-    entry = entries[0]
-    if entry.id != name.strip():
-        removal.subjects.add(entry.subject)
-    erased = _if_approved(project, Erasure(project, removal), choice.records, lambda _: True)
-    if erased.places.done:
-        log_event(project, "MEMORY_FORGOTTEN", f"Entry: {entry.id}", agent=agent)
-        project.needs_sync = True
-    return ForgottenEntry(
-        erased.records, erased.places, "forgotten", entry.id, shown_title(entry), project.dry_run
-    )
-
-
 def forget_unmerged(project: Project, names: Sequence[str], is_approved: Approval) -> ForgottenUnmerged:
     """Nothing is erased unless every name is found. Only what a worktree still holds needs approval."""
     if not names:
@@ -178,21 +150,60 @@ def forget_unmerged(project: Project, names: Sequence[str], is_approved: Approva
     chosen = list_unmerged(project, names)
     with project.reading() as db:
         choice = Choice(db)
-        records = [record for record in chosen.records if choice.add_unmerged(record)]
+        records = list(filter(choice.add_unmerged, chosen.records))
         removal = choice.whole()
-    is_held = any(record.worktree for record in records)
-    listed = [Chosen(record.id, record.kind, record.summary) for record in records]
-    erased = _if_approved(
-        project, Erasure(project, removal), listed, is_approved if is_held else lambda _: True
-    )
-    return ForgottenUnmerged(chosen.default_branch, records, erased.places)
+    erasure, listed = Erasure(project, removal), [Chosen(r.id, r.kind, r.summary) for r in records]
+    _if_approved(erasure, listed, is_approved if any(record.worktree for record in records) else None)
+    return ForgottenUnmerged(chosen.default_branch, records, erasure.report)
 
 
-def _if_approved(project: Project, erasure: Erasure, records: list[Chosen], is_approved: Approval) -> Erased:
+def _forget_in_project(project: Project, name: str) -> ForgottenEntry:
+    """The log says who did, and gives only the id."""
+    agent = project.author
+    with project.reading() as db:
+        entries, choice = find_entries(memories.entries(db), name), Choice(db)
+        choice.add_entries(entries)
+        removal = choice.whole()
+    if entries[0].id != name.strip():
+        removal.subjects.add(entries[0].subject)
+    forgotten = _forget(project, Erasure(project, removal), choice.records, entries[0])
+    if forgotten.places.done:
+        log_event(project, "MEMORY_FORGOTTEN", f"Entry: {forgotten.id}", agent=agent)
+    return forgotten
+
+
+def _forget(project: Project, erasure: Erasure, records: list[Chosen], entry: Entry) -> ForgottenEntry:
+    project.needs_sync |= _if_approved(erasure, records, None).places.done
+    return ForgottenEntry(records, erasure.report, "forgotten", entry.id, shown_title(entry), project.dry_run)
+
+
+def _if_approved(erasure: Erasure, records: list[Chosen], ask: Approval | None) -> Erased:
     erased = Erased(records, erasure.report)
-    if not project.dry_run and (not erasure.needs_approval or is_approved(erased)):
+    if not erasure.project.dry_run and (not ask or not erasure.needs_approval or ask(erased)):
         erasure.carry_out()
     return erased
+
+
+def _personal_entries(project: Project) -> list[Entry]:
+    """An agent is not told of what other projects have proposed."""
+    folder, own = personal_folder(), proposals_of(project)
+    names = [n for n in memory_files(folder) if n == own or "/proposed/" not in n or is_user(project)]
+    return [entry for name in names for entry in read_entries(name, folder.read_text(name))[0]]
+
+
+def _erasable(project: Project, named: Sequence[Entry]) -> list[Entry]:
+    """An agent can take back what was proposed in its project, and no more."""
+    entries = [entry for entry in named if is_user(project) or entry.source == proposals_of(project)]
+    only_the_user(bool(entries or not named), "erase an entry that holds in all their projects")
+    return entries
+
+
+def _removal_of(entries: Sequence[Entry]) -> Removal:
+    return Removal({entry.id for entry in entries}, titles={e.id: shown_title(e) for e in entries})
+
+
+def _listed(entries: Sequence[Entry]) -> list[Chosen]:
+    return list({entry.id: Chosen(entry.id, "memory", shown_title(entry)) for entry in entries}.values())
 
 
 def _erase_edited_notes(store: str, session: SessionView) -> None:

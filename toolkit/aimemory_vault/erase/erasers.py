@@ -7,23 +7,26 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import field
 from functools import cached_property, partial
+from itertools import pairwise
 
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.conflicts import MARKER
 from aimemory_vault.base.decoding import decode, edited
 from aimemory_vault.base.patterns import regex
+from aimemory_vault.base.problems import Failure
 from aimemory_vault.base.sources import MEMORY
 from aimemory_vault.base.vault import INDEX, PROJECT_OVERVIEW
 from aimemory_vault.erase.phrases import Phrase, as_searchable
 from aimemory_vault.log.agents import TOOLKIT
 from aimemory_vault.log.bodies import RECORD_ID, with_new_ids
-from aimemory_vault.log.format import LogEvent, read_log
+from aimemory_vault.log.format import LogEvent, Position, read_log
+from aimemory_vault.log.headers import read_header
 from aimemory_vault.memory.format import read_entries
 from aimemory_vault.notes.index_file import is_ours
-from aimemory_vault.worktrees.records import Record, file_key, read_records, version_of
+from aimemory_vault.worktrees.records import Record, file_key, is_shared, read_records, version_of
 
 PRIVATE = ".private/"  # begins the path of a file that is no part of the vault, such as a captured session
-PLACEHOLDER = f" | {TOOLKIT} | NOTE\nAn event was erased here."
+_PLACEHOLDER = f" | {TOOLKIT} | NOTE\nAn event was erased here."
 TOPICS = regex(r"(?m)(^## Topics\s+)([^#\s][^\r\n]*)")  # of a digest
 
 _LINE = regex(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
@@ -31,17 +34,113 @@ _SAID = regex(r"(?m)(?:(?<=^> )|(?<=^Command: )).*")
 _BOM = regex(rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|")
 
 
+Successors = dict[str, str | None]  # by the old id; None for a record that is gone
+
+
+@dataclass(kw_only=True)
+class Eraser:
+    """It notes the ids that it ends or changes, which are all that an erasure leaves in the vault."""
+
+    changed_ids: Successors = field(default_factory=dict)
+
+    @property
+    def is_empty(self) -> bool:
+        return False
+
+    def name(self, path: str) -> str:
+        raise NotImplementedError
+
+    def edit(self, path: str, data: bytes) -> bytes | None:
+        """None if the file goes."""
+        raise NotImplementedError
+
+    def may_hold(self, path: str, data: bytes) -> bool:
+        """A quick test, which spares most edits."""
+        raise NotImplementedError
+
+    def has_secret(self, data: bytes) -> bool:
+        return False
+
+    def ids_to_end(self, record: Record) -> set[str]:
+        """Empty if the record stays."""
+        return set()
+
+    def changes(self, path: str, data: bytes) -> bool:
+        return self.applied(path, data) != data or self.name(path) != path
+
+    def applied(self, path: str, old: bytes) -> bytes | None:
+        """Refuses an edit that would damage the file's other records."""
+        new = self.edit(path, old) if self.may_hold(path, old) else old
+        if not is_shared(path) or (self.name(path), new) == (path, old):
+            return new
+        staying = [record for record in read_records(path, old) if not self._ends(record)]
+        if not staying or new is None:
+            return new
+        if staying[0].kind == "event":  # only its whole log tells the id of a twin
+            sides = staying, read_records(self.name(path), new)
+            staying, after = ([r for r in side if not r.text.endswith(_PLACEHOLDER)] for side in sides)
+            if list(map(_when_and_what, staying)) != list(map(_when_and_what, after)):
+                raise self._damage(path)
+        else:
+            after = list(map(self._successor_of, staying))
+        for record, successor in zip(staying, after, strict=True):
+            self._note(record, successor)
+        return new
+
+    def kept_as(self, record: Record) -> Record | None:
+        """What becomes of a record in the store."""
+        if record.kind == "erased":
+            return record
+        if self._ends(record):
+            return None
+        may_hold = self.may_hold(record.path, f"{record.path}\n{record.text}".encode(errors="replace"))
+        new = self._successor_of(record) if may_hold else record
+        if record.kind == "event" and (known := self.changed_ids.get(record.key)):  # from its whole log
+            new = new._replace(key=known, id=known)
+        self._note(record, new)
+        task = self.changed_ids.get(record.task or "", record.task)
+        return new._replace(task=task, branch=self.name(new.branch), slot=self.name(new.slot))
+
+    def _ends(self, record: Record) -> bool:
+        ended = self.ids_to_end(record)
+        self.changed_ids |= dict.fromkeys(ended)
+        return bool(ended)
+
+    def _note(self, record: Record, successor: Record) -> None:
+        if record.key != successor.key:
+            self.changed_ids[record.key] = successor.key
+        if record.kind == "memory" and record.id != successor.id:
+            self.changed_ids[record.id] = successor.id
+
+    def _successor_of(self, record: Record) -> Record:
+        """A record that stays, as it is afterwards."""
+        path, old = self.name(record.path), record.text.encode(errors="replace")
+        new = self.edit(record.path, old) or b""
+        if (path, new) == (record.path, old):
+            return record
+        if record.kind == "event":
+            events = read_log(new, path, Position(date=record.date)).events
+            found = [record._replace(key=event.id, id=event.id, text=event.text) for event in events]
+        else:
+            found = read_records(path, new)
+        if [other.kind for other in found] != [record.kind]:
+            raise self._damage(record.path)
+        return record._replace(key=found[0].key, id=found[0].id, path=path, text=found[0].text)
+
+    def _damage(self, path: str) -> Failure:
+        hint = (
+            "give more of the secret if it looks like a date or a label, or run `aimemory doctor --fix` first"
+        )
+        return Failure("would_damage", f"this would damage the other records in {self.name(path)}", hint)
+
+
 @dataclass
-class Masking:
+class Masking(Eraser):
     secret: Phrase
     successors: dict[str, str] = field(default_factory=dict)  # of the events in which it is masked
-    is_empty = False
 
     def name(self, path: str) -> str:
         return self.secret.masked_in(path)
-
-    def ids_to_end(self, record: Record) -> set[str]:
-        return set()
 
     def may_hold(self, path: str, data: bytes) -> bool:
         return bool(self.successors) or self.has_secret(data)
@@ -62,13 +161,11 @@ class Masking:
 
 
 @dataclass
-class Removal:
+class Removal(Eraser):
     ids: set[str] = field(default_factory=set)  # of events and memory entries, or the keys of any records
     documents: set[str] = field(default_factory=set)  # their paths; all versions go
     subjects: set[str] = field(default_factory=set)  # all memory entries with such a title go
-    headers: set[str] = field(
-        default_factory=set
-    )  # of the events, empty if unknown; spares parsing most logs
+    headers: set[str] = field(default_factory=set)  # of the events, and an empty one if some are unknown
     titles: dict[str, str] = field(default_factory=dict)  # of the memory entries, by id
     links: set[str] = field(default_factory=set)  # how a link to one of the records begins
     topics: set[str] = field(default_factory=set)  # in digests, those that no other event bears out
@@ -83,14 +180,10 @@ class Removal:
         return self._without_quotes(path) if path.startswith("rescued/") else path
 
     def ids_to_end(self, record: Record) -> set[str]:
-        """Empty if the record stays."""
         entries = read_entries(MEMORY, record.text)[0] if record.kind == "memory" and self.subjects else []
         if record.id in self.ids or any(entry.subject in self.subjects for entry in entries):
             return {record.key, record.id}
         return {record.key} if record.key in self.ids or record.path in self.documents else set()
-
-    def has_secret(self, data: bytes) -> bool:
-        return False
 
     def may_hold(self, path: str, data: bytes) -> bool:
         if not is_log(path):
@@ -99,9 +192,8 @@ class Removal:
         return any(line in self.headers or line.startswith(self._cut_headers) for line in lines)
 
     def edit(self, path: str, data: bytes) -> bytes | None:
-        """None if the file goes."""
         if path.startswith(PRIVATE):
-            if self.spares_sessions or (unquoted := self._unquoted(data)) == data:
+            if self.spares_sessions or (unquoted := edited(data, self._without_quotes)) == data:
                 return data
             if path.endswith(".log"):  # a session's other lines say who did what
                 return edited(data, partial(_SAID.sub, lambda line: self._without_quotes(line[0])))
@@ -120,7 +212,7 @@ class Removal:
             if rest != data and not decode(rest).text.strip():
                 return None
             data = rest
-        return self._unquoted(data) if path.startswith("rescued/") else data
+        return edited(data, self._without_quotes) if path.startswith("rescued/") else data
 
     @cached_property
     def _cut_headers(self) -> tuple[str, ...]:
@@ -133,9 +225,6 @@ class Removal:
 
     def _without_topics(self, found: re.Match[str]) -> str:
         return found[1] + (", ".join(t for t in found[2].split(", ") if t not in self.topics) or "None.")
-
-    def _unquoted(self, data: bytes) -> bytes:
-        return edited(data, self._without_quotes)
 
     def _without_quotes(self, text: str) -> str:
         searchable = as_searchable(text.encode(errors="replace"))
@@ -154,9 +243,10 @@ class Removal:
                 pieces += _BOM.findall(piece[:3])[:1]
             if event.header.stamp.date and following and not following[0].header.stamp.date:
                 # The next header has only a time, and takes its date from this one.
-                stub = f"### {event.stamp.replace('T', ' ')}{PLACEHOLDER}\n\n"
+                stub = f"### {event.stamp.replace('T', ' ')}{_PLACEHOLDER}\n\n"
                 pieces.append(stub.encode("utf-16-le" if b"\n\x00" in piece else "utf-8"))
-            pieces += [line for line in piece.splitlines(keepends=True) if _is_marker(line)]
+            lines = piece.splitlines(keepends=True)
+            pieces += [line for line in lines if MARKER.match(line.decode("latin-1").rstrip())]
         return b"".join(pieces)
 
     def _without_titles(self, path: str, data: bytes) -> bytes:
@@ -184,9 +274,6 @@ class Removal:
                 rf"(Supersedes: |Contradicts: |Status: superseded \S+ by ).* (?=\({entry_id}\))", r"\1", text
             )
         return bom + text
-
-
-Eraser = Masking | Removal
 
 
 def without_erased(files: Mapping[str, bytes], ids: set[str]) -> dict[str, bytes]:
@@ -221,12 +308,10 @@ def _without_lines(data: bytes, is_unwanted: Callable[[str], bool]) -> bytes:
 def _spans(path: str, data: bytes) -> list[tuple[LogEvent, bytes]]:
     """Each event with its bytes, on both sides of a conflict."""
     log = read_log(data, path)
-    events = sorted(
-        {event.offset: event for event in (*log.theirs, *log.events)}.values(), key=lambda e: e.offset
-    )
-    ends = [*(event.offset for event in events[1:]), len(data)]
-    return [(event, data[event.offset : end]) for event, end in zip(events, ends, strict=False)]
+    events = {event.offset: event for event in (*log.theirs, *log.events)}
+    return [(events[start], data[start:end]) for start, end in pairwise([*sorted(events), len(data)])]
 
 
-def _is_marker(line: bytes) -> bool:
-    return bool(MARKER.match(line.decode("latin-1").rstrip()))
+def _when_and_what(event: Record) -> object:
+    header = read_header(event.text.partition("\n")[0])
+    return event.date, header and (header.stamp, header.types)

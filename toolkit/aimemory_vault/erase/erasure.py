@@ -5,7 +5,8 @@ run again.
 """
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import field
 from functools import partial
@@ -14,32 +15,40 @@ from pathlib import Path
 from aimemory_vault.base import mirror, state
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.database import cache_path, cached_vaults, erase_caches, problems
+from aimemory_vault.base.dates import today
 from aimemory_vault.base.decoding import decode
 from aimemory_vault.base.files import replace
-from aimemory_vault.base.problems import Failure, Problem, collecting_warnings, warn
+from aimemory_vault.base.problems import Failure, Problem, collecting_warnings, failure_of, warn
 from aimemory_vault.base.repository import all_checkouts, checkout_at
 from aimemory_vault.base.saving import create_file
-from aimemory_vault.base.sources import scan_sources
+from aimemory_vault.base.sources import ERASED, scan_sources
 from aimemory_vault.base.vault import GENERATED, INDEX, Vault
 from aimemory_vault.erase.erasers import PRIVATE, Eraser, Masking, without_index_lines
 from aimemory_vault.erase.files import (
+    Edit,
     File,
     all_files,
     blank_replaced_logs,
     change_file,
+    files_under,
     is_binary,
     is_skipped,
-    notes_of,
 )
-from aimemory_vault.erase.git import Git, Version
-from aimemory_vault.erase.history import History, search_history
-from aimemory_vault.erase.ids import Successors, changed_ids, ids_between, ids_file, ids_files, successor_of
-from aimemory_vault.erase.personal import erase_personal, personal_edits, take_off_desk
+from aimemory_vault.erase.git import Repository, Version
+from aimemory_vault.notes.personal_desk import desk_note_of, tend_desk
 from aimemory_vault.notes.sync import syncing
+from aimemory_vault.personal.folder import (
+    RESCUED_NOTES,
+    files_like,
+    is_user,
+    memory_files,
+    personal_folder,
+    proposals_of,
+)
 from aimemory_vault.project import Project
 from aimemory_vault.search.vectors import drop_erased_vectors
-from aimemory_vault.worktrees.records import Record
-from aimemory_vault.worktrees.store import all_kept, keep_written, rewrite_kept
+from aimemory_vault.worktrees.checkouts import all_copies
+from aimemory_vault.worktrees.store import Store, keep_written, records_in
 
 _WAIT_SECONDS = 600
 _ROUNDS = 4
@@ -64,11 +73,16 @@ class Report:
 @dataclass
 class _Found:
     files: list[File]
-    staged: dict[Vault, list[tuple[Version, bytes | None]]]  # each with its new bytes
-    kept: list[Record]
+    staged: dict[Vault, list[Version]]
+    kept: set[str]  # the keys of records in the store
 
     def __bool__(self) -> bool:
         return bool(self.files or self.staged or self.kept)
+
+    @property
+    def vaults(self) -> set[Vault]:
+        """Those whose own files change."""
+        return {file.vault for file in self.files if not file.name.startswith(PRIVATE)}
 
 
 class Erasure:
@@ -76,77 +90,81 @@ class Erasure:
 
     def __init__(self, project: Project, eraser: Eraser, personal: Eraser | None = None) -> None:
         """`personal` is for the personal memory, which what is erased from a project leaves alone."""
-        self.project, self.eraser = project, eraser
-        self._personal = personal
-        own = [file for file, _ in personal_edits(project, eraser, personal)]
-        self._gits = _every_checkout(project)
-        self._vaults = list(self._gits)
-        self._ids: Successors = {}
-        self._outdated: set[str] = set()  # lines of INDEX.md
-        with project.reading() as db:
-            unread = [problem for problem in problems(db) if problem.code in ("unreadable", "not_downloaded")]
-        for problem in unread:
-            message = f"{eraser.name(problem.file or '')} cannot be read, so not all can be erased"
-            if not eraser.is_empty:
-                raise Failure("partial_view", message, problem.hint)
-            warn(Problem("partial_view", message, f"{problem.hint}, then sync"))
-        found, git = self._find(), self._gits[project.vault]
-        history = search_history(git, eraser) if git and not eraser.is_empty else History([], [], {})
-        self._ids = history.ids | self._ids
-        if isinstance(eraser, Masking) and self._ids:
-            eraser.successors = {old: new for old, new in self._ids.items() if new and old.startswith("e")}
-            found = self._find()
-        staged = (self._shown(v.root / old.path) for v, pairs in found.staged.items() for old, _ in pairs)
-        # Without either, only the notes and the caches are made anew.
-        self.needs_approval = bool(found or own or self._unpublished(project.vault))
-        self.report = Report(
-            files=[self._shown(file.path) for file in (*found.files, *own)],
-            staged=list(dict.fromkeys(staged)),
-            kept=len({record.key for record in found.kept}),
-            commits=history.commits,
-            stashes=history.stashes,
+        self.project, self.vault, self.eraser = project, project.vault, eraser
+        self._personal_edits = partial(_personal_edits, project, eraser, personal)
+        own = [file for file, _ in self._personal_edits()]
+        self._gits = _every_checkout(self.vault)
+        self._vaults, self._store = (
+            list(self._gits) or [self.vault],
+            Store(self.vault, all_copies(self.vault)),
         )
-        self._warn_of_pages()
-
-    def _warn_of_pages(self) -> None:
-        """Nothing is written in the project's folders, and their pages' notes copy them."""
-        vault = self.project.vault
-        for path in map(vault.source_file, scan_sources(vault).pages):
-            with suppress(OSError):
-                if self.eraser.has_secret(path.read_bytes()):
-                    message = "this holds it too, and is left as it is, since it is the project's"
-                    warn(Problem("not_erased", message, "take it out, and erase again", self._shown(path)))
+        self._outdated: set[str] = set()  # lines of INDEX.md
+        self._refuse_a_partial_view()
+        found, git = self._find(), self._gits.get(self.vault)
+        present = dict(eraser.changed_ids)
+        commits, stashes = git.history_of(eraser) if git and not eraser.is_empty else ([], [])
+        eraser.changed_ids |= present  # an old version of a log may have numbered twins otherwise
+        if isinstance(eraser, Masking) and eraser.changed_ids:
+            eraser.successors = {old: new for old, new in eraser.changed_ids.items() if new and old[0] == "e"}
+            found = self._find()
+        files = [self._shown(file.path) for file in (*found.files, *own)]
+        staged = {
+            self._shown(v.root / old.path): None for v, versions in found.staged.items() for old in versions
+        }
+        # Without any of these, only the notes and the caches are made anew.
+        self.needs_approval = bool(found or own or self._unpublished(self.vault))
+        self.report = Report(files, list(staged), len(found.kept), commits, stashes)
+        # Nothing is written in the project's folders, and their pages' notes copy them.
+        for path in self._with_secret(map(self.vault.source_file, scan_sources(self.vault).pages)):
+            message = "this holds it too, and is left as it is, since it is the project's"
+            self._warn_left(path, message, "take it out, and erase again")
 
     def carry_out(self) -> None:
         """It looks again after each round, since writers go on, and a sync may rescue an edited note."""
-        take_off_desk(self.project)
-        erase_personal(self.project, self.eraser, self._personal)
+        self._take_off_desk()
+        with collecting_warnings():  # they were given with the plan
+            edits = list(self._personal_edits())  # anew, since that may have rescued a note
+        for file, edit in edits:
+            change_file(file, edit, file.name)
         found = self._find()
-        for git in filter(None, map(self._gits.get, found.staged)):
-            git.wait_for_index()
+        for vault in found.staged:
+            self._gits[vault].wait_for_index()
         for _ in range(_ROUNDS):
             with ExitStack() as locks:  # a sync under way may still hold the words
                 for vault in self._vaults:
-                    if vault == self.project.vault or (vault.root / state.LOCAL).is_dir():
+                    if vault == self.vault or (vault.root / state.LOCAL).is_dir():
                         locks.enter_context(vault.lock("sync", _WAIT_SECONDS))
                 self._change(found)
                 self._erase_caches()
-            self._rebuild({file.vault for file in found.files if not file.name.startswith(PRIVATE)})
+            self._rebuild(found.vaults)
             if not (found := self._find()):
                 break
-        drop_erased_vectors(Project(self.project.vault))
-        left = [file.path for file in (*found.files, *self._notes_left())]
-        for path in left:
-            warn(Problem("not_erased", "this still holds it", "erase again", self._shown(path)))
+        drop_erased_vectors(Project(self.vault))
+        # A sync leaves the notes alone while sources are missing.
+        notes = (path for vault in self._vaults for _, path in files_under(vault.root / GENERATED))
+        for path in (*(file.path for file in found.files), *self._with_secret(notes)):
+            self._warn_left(path, "this still holds it", "erase again")
         self.report.done = True
+
+    def _refuse_a_partial_view(self) -> None:
+        with self.project.reading() as db:
+            unread = [problem for problem in problems(db) if problem.code in ("unreadable", "not_downloaded")]
+        for problem in unread:
+            message = f"{self.eraser.name(problem.file or '')} cannot be read, so not all can be erased"
+            if not self.eraser.is_empty:
+                raise Failure("partial_view", message, problem.hint)
+            warn(Problem("partial_view", message, f"{problem.hint}, then sync"))
 
     def _find(self) -> _Found:
         if self.eraser.is_empty:
-            return _Found([], {}, [])
-        files = [file for file in all_files(self._vaults) if self._holds(file)]
-        staged = {vault: list(self._staged_in(git)) for vault, git in self._gits.items() if git}
-        kept = [record for record in all_kept(self.project.vault) if self._kept_as(record) != record]
-        return _Found(files, {vault: pairs for vault, pairs in staged.items() if pairs}, kept)
+            return _Found([], {}, set())
+        files = list(filter(self._holds, all_files(self._vaults)))
+        staged = {
+            vault: [version for version, _ in self._staged_in(git)] for vault, git in self._gits.items()
+        }
+        records = (record for file in self._store.files() for record in records_in(file))
+        kept = {record.key for record in records if self.eraser.kept_as(record) != record}
+        return _Found(files, {vault: versions for vault, versions in staged.items() if versions}, kept)
 
     def _holds(self, file: File) -> bool:
         try:
@@ -155,88 +173,72 @@ class Erasure:
             return False
         if is_binary(file.name, data) and self.eraser.has_secret(data):
             message = "this holds it too, and is left as it is, since it is not text"
-            warn(Problem("not_erased", message, "delete or replace it", self._shown(file.path)))
+            self._warn_left(file.path, message, "delete or replace it")
         return self._edit(file.name, data) != data or self.eraser.name(file.name) != file.name
 
-    def _staged_in(self, git: Git) -> Iterator[tuple[Version, bytes | None]]:
+    def _staged_in(self, git: Repository) -> Iterator[tuple[Version, bytes | None]]:
+        """Each version that changes, with its new bytes."""
         for version, data in git.contents(v for v in git.staged() if not is_skipped(v.path)):
             new = self._edit(version.path, data)
             if new != data or self.eraser.name(version.path) != version.path:
                 yield version, new
 
     def _edit(self, name: str, old: bytes) -> bytes | None:
-        """Also notes the ids that this changes."""
-        if is_binary(name, old):
-            return old
-        new = self.eraser.edit(name, old) if self.eraser.may_hold(name, old) else old
-        if new != old or self.eraser.name(name) != name:
-            self._ids |= changed_ids(self.eraser, name, old, new)
-        if new and name == INDEX:
-            return without_index_lines(new, self._outdated.__contains__)
-        return new
-
-    def _kept_as(self, record: Record) -> Record | None:
-        if record.kind == "erased":
-            return record
-        if ended := self.eraser.ids_to_end(record):
-            self._ids |= dict.fromkeys(ended)
-            return None
-        new = record
-        if self.eraser.may_hold(record.path, f"{record.path}\n{record.text}".encode(errors="replace")):
-            new = successor_of(self.eraser, record)
-        if record.kind == "event" and (known := self._ids.get(record.key)):  # from its whole log
-            new = new._replace(key=known, id=known)
-        self._ids |= ids_between(record, new)
-        task = self._ids.get(record.task or "", record.task)
-        return new._replace(task=task, branch=self.eraser.name(new.branch), slot=self.eraser.name(new.slot))
+        new = old if is_binary(name, old) else self.eraser.applied(name, old)
+        return without_index_lines(new, self._outdated.__contains__) if new and name == INDEX else new
 
     def _change(self, found: _Found) -> None:
         if found.kept:
-            rewrite_kept(self.project.vault, self._kept_as)
-        changing = {file.vault for file in found.files if not file.name.startswith(PRIVATE)}
-        self._publish({self.project.vault, *changing, *found.staged})
+            self._store.rewrite(self._store.files(), self.eraser.kept_as)
+        for vault in {self.vault, *found.vaults, *found.staged}:  # any of their branches may be merged first
+            self._publish(vault)
         for file in found.files:
             change_file(file, partial(self._edit, file.name), self.eraser.name(file.name))
-        if not mirror.tend(self.project.vault.paths, may_drop=True):
+        if not mirror.tend(self.vault.paths, may_drop=True):
             message, hint = "this keeps the local vault's own files", "erase again where git tracks no vault"
-            warn(Problem("not_erased", message, hint, mirror.mirror_of(self.project.vault.paths)))
+            warn(Problem("not_erased", message, hint, mirror.mirror_of(self.vault.paths)))
         for vault in self._vaults:
             blank_replaced_logs(vault, self.eraser)
             self._rename_starting_points(vault)
-            if (git := self._gits[vault]) and vault in found.staged:
-                self._stage(git, vault)
-        self._publish({self.project.vault})  # those of what was appended meanwhile
+            if vault in found.staged:
+                self._stage(self._gits[vault], vault)
+        self._publish(self.vault)  # those of what was appended meanwhile
 
-    def _publish(self, vaults: set[Vault]) -> None:
-        """In each checkout that changes, since any of their branches may be merged first."""
-        for vault in vaults:
-            if new := self._unpublished(vault):
-                name, data = ids_file(new)
-                create_file(vault.path(name), data)
-                keep_written(vault, name, None)
-                self.project.has_written = True
+    def _publish(self, vault: Vault) -> None:
+        if lines := self._unpublished(vault):
+            name = f"{ERASED}/{today()}-{os.urandom(6).hex()}.ids"  # which no other checkout can choose
+            create_file(vault.path(name), "".join(lines).encode())
+            keep_written(vault, name, None)
+            self.project.has_written = True
 
-    def _unpublished(self, vault: Vault) -> Successors:
-        known = {
-            line.partition(" ")[0]
-            for data in ids_files(vault).values()
-            for line in decode(data).text.split("\n")
-        }
-        return {old: new for old, new in self._ids.items() if old not in known}
+    def _unpublished(self, vault: Vault) -> list[str]:
+        lines = (line for data in _ids_files(vault).values() for line in decode(data).text.split("\n"))
+        known, ids = {line.partition(" ")[0] for line in lines}, sorted(self.eraser.changed_ids.items())
+        return [f"{old} {new}\n" if new else f"{old}\n" for old, new in ids if old not in known]
 
-    def _stage(self, git: Git, vault: Vault) -> None:
+    def _stage(self, git: Repository, vault: Vault) -> None:
         """The ids go with the change, or a plain `git commit` would leave them out."""
         pairs, tracked = list(self._staged_in(git)), {version.path for version in git.staged()}
         new = [(v._replace(path=self.eraser.name(v.path)), data) for v, data in pairs if data is not None]
-        new += [(Version(name, ""), data) for name, data in ids_files(vault).items() if name not in tracked]
+        new += [(Version(name, ""), data) for name, data in _ids_files(vault).items() if name not in tracked]
         git.stage([version for version, _ in pairs], new)
 
     def _rename_starting_points(self, vault: Vault) -> None:
         for path in vault.path(f"{state.LOCAL}/{state.TASKS}").glob("*.json"):
-            if successor := self._ids.get(path.stem):
+            if successor := self.eraser.changed_ids.get(path.stem):
                 replace(path, path.with_stem(successor))
-            elif path.stem in self._ids:
+            elif path.stem in self.eraser.changed_ids:
                 path.unlink(missing_ok=True)
+
+    def _take_off_desk(self) -> None:
+        """The sync that follows writes the project's note anew. If it cannot, no old one is left."""
+        name = desk_note_of(self.project.checkouts[0].root)
+        try:
+            if (personal_folder().root / name).exists():
+                tend_desk(leaving=name)
+        except (Failure, OSError) as error:
+            hint = f"{failure_of(error).problem.message}; run `aimemory sync` in your own terminal"
+            warn(Problem("not_erased", "the project's note on the personal desk may still hold it", hint))
 
     def _erase_caches(self) -> None:
         """A worktree that was removed, or the project before it was moved, has left one too."""
@@ -250,7 +252,7 @@ class Erasure:
     def _rebuild(self, changed: set[Vault]) -> None:
         """INDEX.md is committed, so it is left alone where no source has changed."""
         for vault in self._vaults:
-            has_notes, before = (vault.root / GENERATED).is_dir(), _lines_of(vault, INDEX)
+            has_notes, before = (vault.root / GENERATED).is_dir(), vault.read_text(INDEX).splitlines()
             if not has_notes and not (before and vault in changed):
                 continue
             with collecting_warnings() as warnings, syncing(Project(vault)) as run:
@@ -259,34 +261,34 @@ class Erasure:
                 if before and vault in changed:
                     vault.path(f"{state.LOCAL}/{state.INDEX_LINES}").unlink(missing_ok=True)
                     run.update_index(run.index_entries())
-            self._outdated |= before - _lines_of(vault, INDEX)
+            self._outdated |= set(before).difference(vault.read_text(INDEX).splitlines())
             for problem in warnings:
                 if problem.code in ("rescued", "index_not_updated"):
                     warn(problem._replace(message=self.eraser.name(problem.message), file=None))
-        mirror.tend(self.project.vault.paths, may_drop=True)
+        mirror.tend(self.vault.paths, may_drop=True)
         with self.project.reading():  # so that the store keeps the masked records
             pass
 
-    def _notes_left(self) -> Iterator[File]:
-        """A sync leaves the notes alone while sources are missing."""
-        for note in (note for vault in self._vaults for note in notes_of(vault)):
-            with suppress(FileNotFoundError):
-                if self.eraser.has_secret(note.path.read_bytes()):
-                    yield note
+    def _with_secret(self, paths: Iterable[Path]) -> Iterator[Path]:
+        for path in paths:
+            with suppress(OSError):
+                if self.eraser.has_secret(path.read_bytes()):
+                    yield path
+
+    def _warn_left(self, path: Path, message: str, hint: str) -> None:
+        warn(Problem("not_erased", message, hint, self._shown(path)))
 
     def _shown(self, path: Path) -> str:
         folder = self.project.folder
         return self.eraser.name(str(path.relative_to(folder) if path.is_relative_to(folder) else path))
 
 
-def _every_checkout(project: Project) -> dict[Vault, Git | None]:
+def _every_checkout(vault: Vault) -> dict[Vault, Repository]:
     """Home first. Also those that `WORKTREES: off` keeps apart."""
-    vault = project.vault
-    own = checkout_at(str(vault.root))
-    if not own:
-        return {vault: None}
+    if not (own := checkout_at(str(vault.root))):
+        return {}
     folder = vault.root.relative_to(own.top).as_posix()
-    roots = {Path(checkout.top, folder): Git(checkout.top, folder) for checkout in all_checkouts(own)}
+    roots = {Path(checkout.top, folder): Repository(checkout.top, folder) for checkout in all_checkouts(own)}
     return {
         vault if root == vault.root else Vault(root): git
         for root, git in roots.items()
@@ -294,5 +296,26 @@ def _every_checkout(project: Project) -> dict[Vault, Git | None]:
     }
 
 
-def _lines_of(vault: Vault, name: str) -> set[str]:
-    return set(vault.read_text(name).splitlines())
+def _ids_files(vault: Vault) -> dict[str, bytes]:
+    paths = (path for path in sorted(vault.path(ERASED).glob("*.ids")) if not path.is_symlink())
+    return {f"{ERASED}/{path.name}": path.read_bytes() for path in paths}
+
+
+def _personal_edits(project: Project, of_project: Eraser, own: Eraser | None) -> Iterator[tuple[File, Edit]]:
+    """Of the memory, and of the notes that were rescued from the desk. That folder has no log or store."""
+
+    def edited(name: str, data: bytes) -> bytes | None:
+        new = erasers[name].edit(name, data)  # a link's address spells its title in a way that none knows
+        return re.sub(rb"\(obsidian://open\?path=[^()\s]*\)", b"", new) if new and new != data else new
+
+    folder = personal_folder()
+    erasers = dict.fromkeys(files_like(folder, RESCUED_NOTES), of_project)
+    erasers |= dict.fromkeys(memory_files(folder), own) if own else {}
+    for name in erasers:
+        if edited(name, data := folder.path(name).read_bytes()) == data:
+            continue
+        if is_user(project) or name == proposals_of(project):
+            yield File(folder, name, folder.path(name)), partial(edited, name)
+        else:
+            hint = "only the user can erase it there, in their own terminal"
+            warn(Problem("not_erased", "the personal folder holds it too", hint))

@@ -38,15 +38,11 @@ class File(NamedTuple):
 
 def all_files(vaults: Sequence[Vault]) -> Iterator[File]:
     for vault in vaults:
-        yield from (File(vault, name, path) for name, path in _under(vault.root, _SKIPPED_IN_VAULT))
+        yield from (File(vault, name, path) for name, path in files_under(vault.root, _SKIPPED_IN_VAULT))
     private = {vault.root / state.LOCAL: vault for vault in vaults} | {vaults[0].store: vaults[0]}
     for folder, vault in private.items():
-        found = _under(folder, _SKIPPED_IN_STORE) if folder.resolve() == folder else ()
+        found = files_under(folder, _SKIPPED_IN_STORE) if folder.resolve() == folder else ()
         yield from (File(vault, PRIVATE + name, path) for name, path in found if path.suffix != ".lock")
-
-
-def notes_of(vault: Vault) -> Iterator[File]:
-    return (File(vault, f"{GENERATED}/{name}", path) for name, path in _under(vault.root / GENERATED, ()))
 
 
 def is_skipped(name: str) -> bool:
@@ -66,7 +62,13 @@ def change_file(file: File, edit: Edit, new_name: str) -> None:
             with session_logs.opened(str(file.path.parents[1]), file.path.stem) as log:
                 log.replace(edit(file.path.read_bytes()) or b"")
         elif is_log(file.name):
-            _change_log(file, edit)
+            try:
+                rewrite_log(file.vault, lambda old: new if (new := edit(old)) != old else None, file.name)
+            except Failure as error:
+                if error.problem.code != "no_hard_links":
+                    raise
+                with locked(file.path):
+                    _replace(file, edit)
         else:
             _replace(file, edit)
         if new_name != file.name:
@@ -93,16 +95,6 @@ def blank_replaced_logs(vault: Vault, eraser: Eraser) -> None:
                 log.write(b"\n" * (len(old) - (0 if holds(last) else len(last))))
 
 
-def _change_log(file: File, edit: Edit) -> None:
-    try:
-        rewrite_log(file.vault, lambda old: new if (new := edit(old)) != old else None, file.name)
-    except Failure as error:
-        if error.problem.code != "no_hard_links":
-            raise
-        with locked(file.path):
-            _replace(file, edit)
-
-
 def _replace(file: File, edit: Edit) -> None:
     for _ in range(_ATTEMPTS):
         new = edit(old := file.path.read_bytes())
@@ -122,7 +114,7 @@ def _rename(file: File, new_name: str) -> None:
         os.removedirs(file.path.parent)  # only those that are empty
 
 
-def _under(root: Path, skipped: Sequence[str], folder: str = "") -> Iterator[tuple[str, Path]]:
+def files_under(root: Path, skipped: Sequence[str] = (), folder: str = "") -> Iterator[tuple[str, Path]]:
     """Links are not followed."""
     try:
         entries = sorted(os.scandir(root / folder), key=lambda entry: entry.name)
@@ -132,6 +124,6 @@ def _under(root: Path, skipped: Sequence[str], folder: str = "") -> Iterator[tup
         if (name := folder + entry.name) in skipped or entry.name in _OF_OTHER_TOOLS:
             continue
         if entry.is_dir(follow_symlinks=False):
-            yield from _under(root, skipped, f"{name}/")
+            yield from files_under(root, skipped, f"{name}/")
         elif entry.is_file(follow_symlinks=False):
             yield name, Path(entry.path)

@@ -1,8 +1,10 @@
 """Reading one Markdown file into the cache."""
 
 import json
+from collections.abc import Iterator
 
 from aimemory_vault.base.database import Changed, Db, column, get_meta, record_changed
+from aimemory_vault.base.dates import read_stamp
 from aimemory_vault.base.decoding import decode
 from aimemory_vault.base.inert import as_sent
 from aimemory_vault.base.limits import ITEMS_PER_RECORD
@@ -12,7 +14,7 @@ from aimemory_vault.base.problems import Problem
 from aimemory_vault.base.secrets import mask
 from aimemory_vault.base.sources import MEMORY_FILES, excess_of, is_conflict_copy
 from aimemory_vault.base.vault import PROJECT_OVERVIEW
-from aimemory_vault.documents.fields import handoff_name
+from aimemory_vault.documents.fields import handoff_name, read_status
 from aimemory_vault.documents.format import Document, document_from
 from aimemory_vault.documents.markdown import Link, Markdown, read_markdown
 from aimemory_vault.documents.tables import name_of, store_structure, store_words
@@ -20,14 +22,7 @@ from aimemory_vault.documents.topics import Scores, document_topics, stated_topi
 from aimemory_vault.handoffs.linking import name_groups_of
 from aimemory_vault.handoffs.references import document_references
 from aimemory_vault.index.order import Backlog
-from aimemory_vault.index.problems import (
-    copy_of_a_document,
-    document_is_cut,
-    document_problems,
-    document_too_large,
-    original_of,
-    secret_problems,
-)
+from aimemory_vault.index.problems import original_of, secret_problems
 from aimemory_vault.log.format import decoding_problems
 from aimemory_vault.memory.tables import store_entries
 from aimemory_vault.pages.format import read_page
@@ -54,7 +49,10 @@ def ingest_document(db: Db, path: str, data: bytes | None, backlog: Backlog) -> 
     markdown = read_markdown(text)
     document = document_from(path, markdown)
     if markdown.is_cut:
-        found.append(document_is_cut(path))
+        message = "too long or tangled, so its later headings, replies and links are not read"
+        found.append(
+            Problem("too_large", message, "split it, or move pasted data into a file of its own", path)
+        )
     original = None if is_in_project else original_of(db, document, text)
     kind = "copy" if original else _kind_of(path)
     names = (path, folded(path), name_of(path))
@@ -62,23 +60,19 @@ def ingest_document(db: Db, path: str, data: bytes | None, backlog: Backlog) -> 
     db.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
     store_structure(db, path, markdown)
     _store_references(db, path, text, markdown.links)
-    if kind == "document" and _is_page(path):
+    # Agents read the overview at every start, and what is in Memory/ is not in force.
+    is_listed = path != PROJECT_OVERVIEW and not path.startswith("Memory/")
+    if kind == "document" and is_listed and path not in MEMORY_FILES:
         store_page(db, read_page(document, markdown))
     if is_in_project:  # its form is the project's own business, and it answers no handoff
         return [problem for problem in found if problem.code == "too_large"]
-    if original or is_conflict_copy(path):
-        found.append(copy_of_a_document(path, original))
     if kind != "copy":
         name_groups = name_groups_of(document)
         backlog.name_groups |= name_groups
-        db.executemany(
-            "INSERT INTO document_groups VALUES (?, ?)", ((path, name_group) for name_group in name_groups)
-        )
-    # Agents read the overview at every start, the protocol's example is not about this project, and
-    # what is in Memory/ is not in force.
-    has_topics = path not in (PROJECT_OVERVIEW, "handoff_example.md") and not path.startswith("Memory/")
+        db.executemany("INSERT INTO document_groups VALUES (?, ?)", ((path, name) for name in name_groups))
+    has_topics = is_listed and path != "handoff_example.md"  # the protocol's, which is not about this project
     store_words(db, path, _topics_of(document, markdown) if has_topics else None)
-    return found + document_problems(document, kind)
+    return [*found, *_problems(document, kind, original)]
 
 
 def _store_references(db: Db, path: str, text: str, links: list[Link]) -> None:
@@ -94,13 +88,10 @@ def _store_references(db: Db, path: str, text: str, links: list[Link]) -> None:
 
 def _text_of(path: str, data: bytes) -> tuple[str, list[Problem]]:
     if limit := excess_of(path, data):
-        return "", [document_too_large(path, limit)]
+        message = f"over {limit}, so it is listed but not read"
+        return "", [Problem("too_large", message, "split it, or move it out of the vault", path)]
     decoded = decode(data)
     return decoded.text, decoding_problems(decoded, path)[:3]
-
-
-def _is_page(path: str) -> bool:
-    return path not in (PROJECT_OVERVIEW, *MEMORY_FILES) and not path.startswith("Memory/")
 
 
 def _kind_of(path: str) -> str:
@@ -121,3 +112,30 @@ def _topics_of(document: Document, markdown: Markdown) -> Scores:
     if document.path in MEMORY_FILES:  # its title is the same in every vault
         return document_topics("", [part for part in markdown.sections if part.heading != document.title])
     return document_topics(document.title, markdown.sections)
+
+
+def _problems(document: Document, kind: str, original: str | None) -> Iterator[Problem]:
+    path, fields, copy = document.path, document.fields, "a sync service's conflict copy"
+    if original in MEMORY_FILES:
+        hint = "run `aimemory doctor --fix` to merge them"
+        yield Problem("conflict_copy", f"{copy} of {original}; its entries are not read", hint, path)
+    elif original:
+        hint = "compare the two and delete it; `aimemory doctor --fix` does so if it adds nothing"
+        yield Problem("conflict_copy", f"{copy} of {original}", hint, path)
+    elif is_conflict_copy(path):
+        yield Problem("conflict_copy", copy, "compare it with the original, then delete it", path)
+    if document.broken_frontmatter:
+        message = "its frontmatter is not YAML, and is read line by line"
+        yield Problem("bad_frontmatter", message, "mend or remove it", path, 1)
+    is_like_one = "handoff" in path.lower().replace("-", "") or (document.sender and "re" not in fields)
+    if (
+        kind == "document"
+        and is_like_one
+        and document.recipients
+        and read_status(fields.get("status", "")) == "open"
+    ):
+        hint = "rename it handoff_<topic>.<author>.md, or move it into handoffs/"
+        yield Problem("unread_handoff", "says that it is open, but is not read as a handoff", hint, path)
+    for name in ("date", "reply_by") if kind == "handoff" else ():
+        if (read := read_stamp(fields.get(name, "")[:100])) and read[0].doubt:
+            yield Problem("bad_date", read[0].doubt, "write dates as YYYY-MM-DD", path, 1)

@@ -6,7 +6,7 @@ fold the new tail in. An append is the cheap case, not a separate one.
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from aimemory_vault.base.database import Changed, Db, column, get_meta, insert, record_changed, set_meta
@@ -37,21 +37,15 @@ from aimemory_vault.tasks import tables as tasks
 from aimemory_vault.tasks.tables import Task
 
 _CUT_TABLES = (
-    "events",
-    "tasks",
-    "touches",
-    "corrections",
-    "event_links",
-    "event_groups",
-    "firsts",
-    "named_ends",
-    "decisions",
-    "supersessions",
+    *("events", "tasks", "touches", "corrections", "event_links", "event_groups"),
+    *("firsts", "named_ends", "decisions", "supersessions"),
 )
 _ACTIONS = {name: name.removeprefix("FILES_").lower() for name in FILE_TYPES}
 
 _MOST_CANDIDATES = 5
 _TIMESTAMP = regex(r"(?:(\d{4}-\d\d-\d\d)[ T])?(?<![\d:])(\d\d?):(\d\d)")
+
+_Touches = dict[str, list[Touch]]  # by event
 
 
 class _End(NamedTuple):
@@ -65,7 +59,7 @@ def refold(db: Db, start: int, tail: Sequence[Placed], backlog: Backlog) -> None
     old = {event.id: event for event in events.select(db, "seq >= ?", start)}
     logged = [backlog.parsed.get(placed.id) or old[placed.id] for placed in tail]
     touches = {event.id: read_paths(event.body) for event in logged if _action_of(event)}
-    firsts = _firsts(logged, start, touches)
+    firsts = list(_firsts(logged, start, touches))
 
     roots = {*column(db, "SELECT value FROM firsts WHERE kind = 'root' AND seq < ?", start)}
     roots |= {value for kind, value, *_ in firsts if kind == "root"}
@@ -85,7 +79,6 @@ def refold(db: Db, start: int, tail: Sequence[Placed], backlog: Backlog) -> None
     insert(db, "events", Event._fields, logged)
     db.executemany("INSERT OR IGNORE INTO firsts VALUES (?, ?, ?, ?)", firsts)
     _link(db, logged, touches, roots)
-    _store_decisions(db, logged)
     return _record_tail(db, start, backlog)
 
 
@@ -106,16 +99,12 @@ def _action_of(event: Event) -> str | None:
     return next((_ACTIONS[name] for name in event.types if name in _ACTIONS), None)
 
 
-def _firsts(
-    logged: Sequence[Event], start: int, touches: dict[str, list[Touch]]
-) -> list[tuple[str, str, str, int]]:
-    firsts = []
+def _firsts(logged: Sequence[Event], start: int, touches: _Touches) -> Iterator[tuple[str, str, str, int]]:
     for seq, event in enumerate(logged, start):
         if event.id in touches:
-            firsts += [("root", root, "", seq) for root in roots_in(event.body, touches[event.id])]
+            yield from (("root", root, "", seq) for root in roots_in(event.body, touches[event.id]))
         if event.label and event.agent and (label := read_agent(event.label)[0]):
-            firsts.append(("label", label, event.agent, seq))
-    return firsts
+            yield "label", label, event.agent, seq
 
 
 def _record_tail(db: Db, start: int, backlog: Backlog) -> None:
@@ -188,11 +177,8 @@ def _place_in_tasks(db: Db, logged: Sequence[Event], tail: Sequence[Placed], sta
     for seq, (event, (_, branch, task_there, log)) in enumerate(zip(logged, tail, strict=True), start):
         owner = (event.agent, branch)
         task_id, outcome = task_there or still_open.latest(owner), None
-        if (
-            (named := named_task(event.body))
-            and named in known
-            and (not known[named].end_seq or named in replaceable)
-        ):
+        named = named_task(event.body)
+        if named and named in known and (not known[named].end_seq or named in replaceable):
             task_id = named
         for kind in event.types:
             if kind == "WORK_START":
@@ -232,8 +218,9 @@ def _plain_title(task: Task) -> str | None:
     return None if task.title == NO_TITLE else task.title.casefold().rstrip(". ")
 
 
-def _link(db: Db, logged: Sequence[Event], touches: dict[str, list[Touch]], roots: set[str]) -> None:
-    touched, links = [], []
+def _link(db: Db, logged: Sequence[Event], touches: _Touches, roots: set[str]) -> None:
+    """Store what each event says of files, documents, decisions and other events."""
+    touched, links, decided, replaced = [], [], [], []
     for event in logged:
         for touch in touches.get(event.id, ()):
             path, rest = project_path(touch.path, roots), (event.agent, event.task, event.stamp)
@@ -245,26 +232,24 @@ def _link(db: Db, logged: Sequence[Event], touches: dict[str, list[Touch]], root
                 touched.append((event.seq, path, _action_of(event) or "", touch.comment, *rest))
         if ".md" in event.body or "[[" in event.body:
             links += [(event.seq, name) for name in document_references(event.body)]
-        if "CORRECTION" in event.type:
-            _link_correction(db, event)
+        if "CORRECTION" in event.type and len(targets := _targets(db, event)) <= _MOST_CANDIDATES:
+            rows = ((event.seq, target.seq, len(targets) == 1) for target in targets)
+            db.executemany("INSERT INTO corrections VALUES (?, ?, ?)", rows)
+        decisions = enumerate(decisions_in(event.types, event.body))
+        decided += [(event.seq, place, event.date, event.task, text) for place, text in decisions]
+        replaced += [(event.seq, target) for target in superseded_in(event.types, event.body)]
+    insert(db, "decisions", ("seq", "place", "date", "task", "text"), decided)
+    insert(db, "supersessions", ("seq", "target"), replaced)
     db.executemany("INSERT OR IGNORE INTO touches VALUES (?, ?, ?, ?, ?, ?, ?)", touched)
     db.executemany("INSERT INTO event_links VALUES (?, ?)", links)
     store_name_groups(db, logged)
 
 
-def _link_correction(db: Db, correction: Event) -> None:
-    targets = _targets(db, correction)
-    if len(targets) <= _MOST_CANDIDATES:
-        rows = ((correction.seq, target.seq, len(targets) == 1) for target in targets)
-        db.executemany("INSERT INTO corrections VALUES (?, ?, ?)", rows)
-
-
 def _targets(db: Db, correction: Event) -> list[Event]:
     """By id, else by timestamp, narrowed by a type or author that the text names, then by its own author."""
     text = correction.body[:2000]
-    if (named := re.search(ID_PATTERN, text)) and (
-        found := events.select(db, "id = ? AND seq < ?", named[0], correction.seq)
-    ):
+    named = re.search(ID_PATTERN, text)
+    if named and (found := events.select(db, "id = ? AND seq < ?", named[0], correction.seq)):
         return found
     stamp = _TIMESTAMP.search(text)
     if not stamp:
@@ -277,23 +262,12 @@ def _targets(db: Db, correction: Event) -> list[Event]:
     return [event for event in found if event.agent == correction.agent] or found
 
 
-def _store_decisions(db: Db, logged: Sequence[Event]) -> None:
-    stated = (
-        (event.seq, place, event.date, event.task, text)
-        for event in logged
-        for place, text in enumerate(decisions_in(event.types, event.body))
-    )
-    insert(db, "decisions", ("seq", "place", "date", "task", "text"), stated)
-    replaced = ((event.seq, target) for event in logged for target in superseded_in(event.types, event.body))
-    insert(db, "supersessions", ("seq", "target"), replaced)
-
-
 def _tally_agent(db: Db, name: str) -> None:
     db.execute("DELETE FROM agents WHERE name = ?", (name,))
     if count := events.count(db, "agent = ?", name):
-        last = [event.stamp for event in events.latest(db, 1, "agent = ? AND stamp != ''", name)]
+        last = next((event.stamp for event in events.latest(db, 1, "agent = ? AND stamp != ''", name)), None)
         routine = name == TOOLKIT or _logs_only_routine(db, name)
-        db.execute("INSERT INTO agents VALUES (?, ?, ?, ?)", (name, count, next(iter(last), None), routine))
+        db.execute("INSERT INTO agents VALUES (?, ?, ?, ?)", (name, count, last, routine))
 
 
 def _logs_only_routine(db: Db, name: str) -> bool:

@@ -2,8 +2,6 @@
 
 import json
 import re
-import time
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -19,6 +17,7 @@ from aimemory_vault.base.database import (
     transaction,
 )
 from aimemory_vault.base.names import slug
+from aimemory_vault.base.sources import is_unsettled
 from aimemory_vault.documents import tables as documents
 from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.handoffs.jobs import unfinished_predecessors
@@ -30,11 +29,9 @@ from aimemory_vault.index.order import Backlog
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.agents import Roster
 from aimemory_vault.log.format import Event
-from aimemory_vault.log.tables import roster_of
 from aimemory_vault.sessions.delivered import Delivered, heard_group, heard_line
 
 _FEW_NAMES = 5
-_SETTLED_NS = 50_000_000  # a file's time can stay the same over two quick writes
 # The attributes by which handoffs are looked up and sorted.
 _COLUMNS = ("key", "name_group", "topic", "document", "status", "waiting", "stale", "rank", "date", "seq")
 
@@ -49,7 +46,7 @@ def store_name_groups(db: Db, new_events: Iterable[Event]) -> None:
 
 
 def update_handoffs(db: Db, backlog: Backlog) -> None:
-    roster = roster_of(db)
+    roster = events.roster_of(db)
     before = Roster(**get_meta(db, "roster", {}))
     if set_meta(db, "roster", vars(roster)):  # a name may split or resolve differently now
         backlog.name_groups.update(_groups_affected(db, before, roster))
@@ -57,9 +54,11 @@ def update_handoffs(db: Db, backlog: Backlog) -> None:
         record_changed(db, Changed(settings={"roster"}))
     if not backlog.name_groups:
         return
-    if _rebuild(db, backlog.name_groups, roster, backlog):
+    new_keys: set[str] = set()
+    if _rebuild(db, backlog.name_groups, roster, new_keys):
         # A send that names no file may have been for one of those.
-        _rebuild(db, {NAMELESS}, roster, backlog)
+        _rebuild(db, {NAMELESS}, roster, new_keys)
+    _update_titles(db, new_keys)
     _update_staleness(db)
     _update_waits(db)
 
@@ -69,18 +68,19 @@ def update_heard(db: Db, anybody: Delivered, stamp: int) -> None:
     with transaction(db):
         before, lines = set(get_meta(db, "heard", [])), anybody.heard()
         set_meta(db, "heard", lines)
-        set_meta(db, "heard_ns", stamp if abs(time.time_ns() - stamp) > _SETTLED_NS else None)
+        set_meta(db, "heard_ns", None if is_unsettled(stamp) else stamp)
         update_handoffs(db, Backlog(name_groups=set(map(heard_group, before.symmetric_difference(lines)))))
 
 
-def store_handoff_titles(db: Db, new_handoffs: set[str]) -> None:
+def _update_titles(db: Db, new_keys: set[str]) -> None:
+    """Those that name a note in place of a topic which has lost most of them."""
     sql = """SELECT h.key, topic, title FROM documents CROSS JOIN handoffs h ON document = path
         WHERE kind = 'handoff' AND title GLOB '*[^ -~]*' ORDER BY h.key"""
     before = get_meta(db, "handoff_titles", {})
     titles = {key: title[:200] for key, topic, title in db.execute(sql) if _is_made_from(topic, title)}
     if titles != before:
         set_meta(db, "handoff_titles", titles)
-        retitled = json.dumps([key for key, _ in titles.items() ^ before.items() if key not in new_handoffs])
+        retitled = json.dumps([key for key, _ in titles.items() ^ before.items() if key not in new_keys])
         still_there = f"SELECT 1 FROM handoffs WHERE key {AMONG}"
         if get_meta(db, "naming", {}).get("readable") and column(db, still_there, retitled):
             record_changed(db, Changed(settings={"naming"}))
@@ -109,8 +109,8 @@ def _groups_affected(db: Db, old: Roster, new: Roster) -> list[str]:
     return [name_group for word in words for name_group in column(db, sql, word)]
 
 
-def _rebuild(db: Db, touched: set[str], roster: Roster, backlog: Backlog) -> bool:
-    """Rebuild these name groups. True if that changed a handoff that counts as an uptake."""
+def _rebuild(db: Db, touched: set[str], roster: Roster, new_keys: set[str]) -> bool:
+    """Rebuild these name groups. True if that changed a handoff that somebody has taken up."""
     name_groups = _connected(db, touched)
     among = json.dumps(list(name_groups))
     seqs = f"SELECT seq FROM event_groups WHERE name_group {AMONG}"
@@ -126,21 +126,19 @@ def _rebuild(db: Db, touched: set[str], roster: Roster, backlog: Backlog) -> boo
     for answer in answers:
         mark_heard(answer, [name for name in answer.pending if heard_line(answer, name) in heard])
     old = {handoff.key: handoff for handoff in handoffs.select(db, f"name_group {AMONG}", among)}
-    backlog.new_handoffs |= new.keys() - old.keys()
-    changed: list[Handoff] = []
-    for key in old.keys() | new.keys():
-        if key in old and key in new:
-            new[key].stale = old[key].stale and new[key].status == "open"
-        if old.get(key) != new.get(key):
-            changed += filter(None, (old.get(key), new.get(key)))
+    new_keys |= new.keys() - old.keys()
+    db.execute(f"DELETE FROM handoffs WHERE name_group {AMONG}", (among,))
+    for table in ("routes", "handoff_events", "handoff_files"):
+        db.execute(f"DELETE FROM {table} WHERE handoff {AMONG}", (json.dumps(list(old)),))
+    for key, handoff in new.items():
         if key in old:
-            _delete(db, key)
-        if key in new:
-            _insert(db, new[key], roster)
+            handoff.stale = old[key].stale and handoff.status == "open"
+        _insert(db, handoff, roster)
+    changed = [h for h in (*old.values(), *new.values()) if old.get(h.key) != new.get(h.key)]
     their_events = {step.event for handoff in changed for step in handoff.steps}
     reviewed = {handoff.review_task for handoff in changed if handoff.review_task}
     record_changed(db, Changed(handoffs={h.key for h in changed}, events=their_events, tasks=reviewed))
-    return any(map(_is_taken_up, changed))
+    return any(h.seq and (len(h.pending) < len(h.recipients) or not h.is_announced) for h in changed)
 
 
 def _connected(db: Db, name_groups: set[str]) -> set[str]:
@@ -154,11 +152,6 @@ def _connected(db: Db, name_groups: set[str]) -> set[str]:
         frontier = set(column(db, joined, json.dumps(list(frontier)))) - found
         found |= frontier
     return found
-
-
-def _is_taken_up(handoff: Handoff) -> bool:
-    is_closed_by_some = len(handoff.pending) < len(handoff.recipients)
-    return bool(handoff.seq) and (is_closed_by_some or not handoff.is_announced)
 
 
 def _mentions(db: Db, event: Event) -> list[Mention]:
@@ -183,19 +176,11 @@ def _just_made(db: Db, send: Event) -> list[Reference]:
     return made
 
 
-def _delete(db: Db, key: str) -> None:
-    db.execute("DELETE FROM handoffs WHERE key = ?", (key,))
-    for table in ("routes", "handoff_events", "handoff_files"):
-        db.execute(f"DELETE FROM {table} WHERE handoff = ?", (key,))
-
-
 def _insert(db: Db, handoff: Handoff, roster: Roster) -> None:
     key, when = handoff.key, (handoff.date, handoff.seq)
     row = (*(getattr(handoff, name) for name in _COLUMNS), json.dumps(vars(handoff)))
     insert(db, "handoffs", (*_COLUMNS, "data"), [row])
-    db.executemany(
-        "INSERT OR IGNORE INTO handoff_events VALUES (?, ?)", ((key, step.event) for step in handoff.steps)
-    )
+    insert(db, "handoff_events", ("handoff", "event"), ((key, step.event) for step in handoff.steps))
     replies = ((key, other.document) for other in handoff.related if other.document and other.role != "re")
     db.executemany("INSERT OR IGNORE INTO handoff_files VALUES (?, ?)", replies)
     if handoff.status != "untracked":
@@ -214,26 +199,16 @@ def _state(handoff: Handoff, recipient: str) -> str:
 
 def _update_staleness(db: Db) -> None:
     """An open handoff is stale once each recipient has closed several that were sent after it. No job is."""
-
-    def threshold(party: str, field: str) -> int | str | None:
-        sql = f"""SELECT {field} FROM routes WHERE state = 'closed' AND party = ?
-            ORDER BY {field} DESC LIMIT 1 OFFSET ?"""
-        return next(iter(column(db, sql, party, STALE_AFTER - 1)), None)
-
-    overtaken: dict[str, list[bool]] = defaultdict(list)
-    for party in column(db, "SELECT DISTINCT party FROM routes WHERE state = 'open'"):
-        sql = """SELECT handoff, iif(seq IS NULL, date < ?, seq < ?) FROM routes
-            WHERE state = 'open' AND party = ?"""
-        for key, is_older in db.execute(sql, (threshold(party, "date"), threshold(party, "seq"), party)):
-            overtaken[key].append(bool(is_older))
-    stale = {key for key, verdicts in overtaken.items() if all(verdicts)}
+    is_overtaken = f"""{{0}} < (SELECT {{0}} FROM routes WHERE state = 'closed' AND party = r.party
+        ORDER BY {{0}} DESC LIMIT 1 OFFSET {STALE_AFTER - 1})""".format
+    overtaken = f"""SELECT handoff FROM routes r WHERE state = 'open' GROUP BY +handoff
+        HAVING min(iif(seq IS NULL, {is_overtaken("date")}, {is_overtaken("seq")}) IS TRUE)"""
     has_its_turn = f"{handoffs.IS_JOB} OR json_extract(data, '$.after') IS NOT NULL"
-    sql = f"SELECT key FROM handoffs WHERE key {AMONG} AND ({has_its_turn})"
-    stale.difference_update(column(db, sql, json.dumps(list(stale))))
-    was_stale = column(db, "SELECT key FROM handoffs WHERE waiting AND stale = 1")
-    changed = stale.symmetric_difference(was_stale)
-    for key in changed:
-        db.execute("UPDATE handoffs SET stale = ? WHERE key = ?", (key in stale, key))
+    stale = set(
+        column(db, f"SELECT key FROM handoffs WHERE key IN ({overtaken}) AND ({has_its_turn}) IS NOT TRUE")
+    )
+    changed = stale.symmetric_difference(column(db, "SELECT key FROM handoffs WHERE waiting AND stale = 1"))
+    db.executemany("UPDATE handoffs SET stale = ? WHERE key = ?", ((key in stale, key) for key in changed))
     record_changed(db, Changed(handoffs=changed))
 
 

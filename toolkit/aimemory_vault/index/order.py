@@ -23,8 +23,10 @@ The merged log is A B C S D. If an event of 09:45 is appended to the session log
 are, and only D is merged again with the new event.
 """
 
+from collections.abc import Iterable
 from dataclasses import field
 from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from aimemory_vault.base.classes import dataclass
@@ -32,6 +34,8 @@ from aimemory_vault.base.database import Db, column, insert
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.format import Event
 from aimemory_vault.log.zones import update_zones
+
+_MAIN, _OWN, _FOREIGN = range(3)
 
 
 @dataclass
@@ -44,7 +48,6 @@ class Backlog:
     days: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
     name_groups: set[str] = field(default_factory=set)
-    new_handoffs: set[str] = field(default_factory=set)
 
     def reach_back(self, stamp: str) -> None:
         if self.changed_since is None or stamp < self.changed_since:
@@ -80,10 +83,13 @@ def merged_tail(db: Db, backlog: Backlog) -> tuple[int, list[Placed]]:
     insert(db, "merge_order", ("seq", "sort_stamp", *Placed._fields), rows)
 
     new = list(merged)
-    same = next(
-        (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )
+    same = same_start(old, new)
     return start + same, new[same:]
+
+
+def same_start(old: Iterable[object], new: Iterable[object]) -> int:
+    """How many items they begin with alike."""
+    return sum(takewhile(bool, map(eq, old, new)))
 
 
 def placed_before(db: Db, seq: int) -> list[Placed]:
@@ -116,35 +122,24 @@ def _merge(db: Db, main_files: list[str], since: str, start: int, displaced: set
         AND max(top, floor_stamp) >= ?""",
         (since,),
     )
-    main, own, foreign = [], [], []
+    found = []
     for path, floor_stamp, branch in recent.fetchall():
         for side in (0, 1):
-            is_main = path in position and not side
-            floor = floor_stamp if is_main else ""
+            rank = _MAIN if path in position and not side else _OWN if branch is None else _FOREIGN
             sql = """SELECT max(sort_stamp, ?), ordinal, id, task FROM occurrences
                 WHERE source = ? AND side = ? ORDER BY ordinal DESC"""
-            rows = db.execute(sql, (floor, path, side))
+            rows = db.execute(sql, (floor_stamp if rank == _MAIN else "", path, side))
+            order, log = (position[path], None) if rank == _MAIN else (path, path)
             for sort_stamp, ordinal, event_id, task in takewhile(lambda row: row[0] >= since, rows):
-                if is_main:
-                    main.append((sort_stamp, 0, "", position[path], ordinal, Placed(event_id)))
-                elif branch is None:
-                    own.append((sort_stamp, 1, path, side, ordinal, Placed(event_id, log=path)))
-                else:
-                    foreign.append((sort_stamp, 2, path, side, ordinal, Placed(event_id, branch, task, path)))
+                found.append((sort_stamp, rank, order, side, ordinal, Placed(event_id, branch, task, log)))
             rows.close()
 
     # An event takes its place from the main sequence if that has it, else from this checkout if that has.
-    candidates = main
-    for others in filter(None, (own, foreign)):
-        taken = {row[-1].id for row in candidates}
-        candidates = candidates + [row for row in others if row[-1].id not in taken]
-    merged: dict[Placed, str] = {}
-    seen: set[str] = set()
-    for sort_stamp, *_, placed in sorted(candidates):
-        if placed.id in seen:
-            continue
-        seen.add(placed.id)
-        is_free = start == 1 or placed.id in displaced
-        if is_free or not events.count(db, "id = ? AND seq < ?", placed.id, start):
-            merged[placed] = sort_stamp
-    return merged
+    best = {row[-1].id: row for row in sorted(found, key=lambda row: (row[1], row), reverse=True)}
+    return {
+        placed: sort_stamp
+        for sort_stamp, *_, placed in sorted(best.values())
+        if start == 1
+        or placed.id in displaced
+        or not events.count(db, "id = ? AND seq < ?", placed.id, start)
+    }

@@ -1,18 +1,30 @@
-"""Sources that were not read as well as they could be, and those that are a sync service's copies."""
+"""Logs that were not read as well as they could be, and the files that are a sync service's copies."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from aimemory_vault.base.database import Db, column
-from aimemory_vault.base.dates import read_stamp
+from aimemory_vault.base.names import page_path
 from aimemory_vault.base.problems import Problem
 from aimemory_vault.base.secrets import IF_NO_SECRET, Secret
-from aimemory_vault.base.sources import CHOSEN_SUFFIX, MEMORY_FILES, is_conflict_copy, kind_of, shorter_names
+from aimemory_vault.base.sources import (
+    CHOSEN_SUFFIX,
+    MEMORY_FILES,
+    Scan,
+    is_conflict_copy,
+    kind_of,
+    shorter_names,
+)
+from aimemory_vault.base.vault import Vault
 from aimemory_vault.documents import tables as documents
-from aimemory_vault.documents.fields import AMENDMENT_SUFFIX, handoff_name, read_status
+from aimemory_vault.documents.fields import AMENDMENT_SUFFIX, handoff_name
 from aimemory_vault.documents.format import Document
+from aimemory_vault.log import tables as events
+from aimemory_vault.log.agents import TOOLKIT
 from aimemory_vault.memory.format import read_entries
 
 _MOST_SECRETS = 100
+_MANY_LOGS = ("archive", "session")  # the kinds of which a copy cannot be told by its name alone
 
 
 def secret_problems(secrets: Sequence[Secret], path: str, first_line: int = 1) -> list[Problem]:
@@ -23,47 +35,26 @@ def secret_problems(secrets: Sequence[Secret], path: str, first_line: int = 1) -
     ]
 
 
-def secret_in_name(shown: str) -> Problem:
-    hint = f"revoke it and rename the file; {IF_NO_SECRET}"
-    return Problem("secret", "a secret in this file's name, shown here as masked-…", hint, shown)
-
-
-def document_too_large(path: str, limit: str) -> Problem:
-    message = f"over {limit}, so it is listed but not read"
-    return Problem("too_large", message, "split it, or move it out of the vault", path)
-
-
-def document_is_cut(path: str) -> Problem:
-    message = "too long or tangled, so its later headings, replies and links are not read"
-    return Problem("too_large", message, "split it, or move pasted data into a file of its own", path)
-
-
-def document_problems(document: Document, kind: str) -> list[Problem]:
-    found, path = [], document.path
-    if document.broken_frontmatter:
-        message = "its frontmatter is not YAML, and is read line by line"
-        found.append(Problem("bad_frontmatter", message, "mend or remove it", path, 1))
-    if kind == "document" and _looks_like_a_handoff(document):
-        hint = "rename it handoff_<topic>.<author>.md, or move it into handoffs/"
-        found.append(
-            Problem("unread_handoff", "says that it is open, but is not read as a handoff", hint, path)
-        )
-    for name in ("date", "reply_by") if kind == "handoff" else ():
-        if (read := read_stamp(document.fields.get(name, "")[:100])) and read[0].doubt:
-            found.append(Problem("bad_date", read[0].doubt, "write dates as YYYY-MM-DD", path, 1))
-    return found
-
-
-def _looks_like_a_handoff(document: Document) -> bool:
-    is_named_so = "handoff" in document.path.lower().replace("-", "")
-    is_addressed = bool(document.sender and document.recipients) and "re" not in document.fields
-    is_open = read_status(document.fields.get("status", "")) == "open"
-    return is_open and (is_addressed or (is_named_so and bool(document.recipients)))
-
-
 def unread_log(path: str) -> Problem:
     hint = "to have them read, move it into sessions/ under a name that ends in .log; else take it away"
     return Problem("unread_log", "holds events, but is not read as a log", hint, path)
+
+
+def missing_archives(db: Db, vault: Vault, scan: Scan) -> Iterator[Problem]:
+    """Those that a rotation's event names, unless their events are in another log.
+
+    While the notes rest on one it counts as not downloaded, so that none of them is deleted.
+    """
+    known = {*column(db, "SELECT path FROM archives"), *scan.signatures, *(p.file for p in scan.problems)}
+    sql = "SELECT body FROM events WHERE agent = ? AND branch IS NULL AND body GLOB 'Rotated *, up to *'"
+    for body in column(db, sql, TOOLKIT):
+        for path, day in re.findall(r"(archive/work-([\d-]+)\.log)", body):
+            last = body.split(", ")[1].removeprefix("up to ")
+            if path not in known and not (events.by_id(db, last) and events.count(db, "date = ?", day)):
+                known.add(path)
+                code = "not_downloaded" if path in vault.read_text(page_path("topics")) else "missing_archive"
+                hint = "let it arrive, or restore it; if it is gone for good, create an empty one"
+                yield Problem(code, "is missing, though events were rotated into it", hint, path)
 
 
 def copy_of_a_log(path: str) -> Problem:
@@ -71,24 +62,19 @@ def copy_of_a_log(path: str) -> Problem:
     return Problem("conflict_copy", "a sync service's conflict copy; its events are merged in", hint, path)
 
 
-def copy_of_a_document(path: str, original: str | None) -> Problem:
-    message, hint = "a sync service's conflict copy", "compare it with the original, then delete it"
-    if original in MEMORY_FILES:
-        message += f" of {original}; its entries are not read"
-        hint = "run `aimemory doctor --fix` to merge them"
-    elif original:
-        message += f" of {original}"
-        hint = "compare the two and delete it; `aimemory doctor --fix` does so if it adds nothing"
-    return Problem("conflict_copy", message, hint, path)
+def repeats_a_log(db: Db, path: str) -> bool:
+    """An archive or session log is a copy if it starts as the log whose name it extends."""
+    sql = """SELECT b.source FROM occurrences a CROSS JOIN occurrences b USING (id, side, ordinal)
+        WHERE a.source = ?1 AND side = 0 AND ordinal = 0 AND b.source != ?1"""
+    alike = column(db, sql, path) if kind_of(path) in _MANY_LOGS else []
+    return any(other in shorter_names(path) and kind_of(other) in _MANY_LOGS for other in alike)
 
 
 def original_of(db: Db, document: Document, text: str) -> str | None:
     """The document of which this one is a conflict copy, going by its name or else by its content."""
     for path, mark in shorter_names(document.path).items():
         original = documents.by_path(db, path)
-        if original and (
-            is_conflict_copy(mark) or _repeats(document, text, original, documents.text_of(db, path))
-        ):
+        if original and (is_conflict_copy(mark) or _repeats(db, document, text, original, mark)):
             return path
     return None
 
@@ -99,60 +85,31 @@ def document_copies(db: Db) -> dict[str, str]:
     return {copy.path: original for copy, text in copies if (original := original_of(db, copy, text))}
 
 
-def with_possible_copies(db: Db, changed: list[str]) -> list[str]:
-    """The changed files, and the documents that may start or stop being copies of them.
+def with_possible_copies(db: Db, changed: set[str]) -> list[str]:
+    """The changed files, and those that may start or stop being copies of them.
 
-    Documents come last, shortest name first, so that each finds its original already read.
+    The shortest names come first, so that each finds its original already read.
     """
-    paths = set(changed)
-    originals = {path for path in changed if kind_of(path) == "document"}
+    paths, originals = set(changed), {path for path in changed if kind_of(path) in ("document", *_MANY_LOGS)}
     for stem in {path[: path.index(".", path.rfind("/") + 1)] for path in originals}:
-        sql = "SELECT path FROM documents JOIN sources USING (path) WHERE path > ? AND path < ?"
-        longer = (other for other in column(db, sql, stem, f"{stem}\U0010ffff") if other not in paths)
-        paths.update([other for other in longer if not originals.isdisjoint(shorter_names(other))])
-    return sorted(paths, key=lambda path: (len(path) if kind_of(path) == "document" else 0, path))
+        longer = column(db, "SELECT path FROM sources WHERE path > ? AND path < ?", stem, f"{stem}\U0010ffff")
+        paths.update(other for other in set(longer) - paths if not originals.isdisjoint(shorter_names(other)))
+    return sorted(paths, key=lambda path: (len(path), path))
 
 
-def report_repeated_logs(db: Db) -> None:
-    """An archive or session log is a copy if it starts as the log whose name it extends."""
-    logs = "SELECT path FROM sources WHERE kind IN ('archive', 'session')"
-    db.execute(f"DELETE FROM problems WHERE code = 'conflict_copy' AND file IN ({logs})")
-    paths = set(column(db, logs))
-    # Sorted, each name is followed by those that extend it.
-    shorter: list[str] = []
-    for stem in sorted(path[: -len(".log")] for path in paths):
-        shorter = [other for other in shorter if stem.startswith(other)]
-        path = f"{stem}.log"
-        if shorter and (first := _first_event(db, path)):
-            originals = paths.intersection(shorter_names(path))
-            if any(_first_event(db, original) == first for original in originals):
-                db.execute("INSERT INTO problems VALUES (?, ?, ?, ?, ?)", copy_of_a_log(path))
-        shorter.append(stem)
-
-
-def _first_event(db: Db, path: str) -> list[str]:
-    return column(db, "SELECT id FROM occurrences WHERE source = ? AND side = 0 AND ordinal = 0", path)
-
-
-def _repeats(copy: Document, text: str, original: Document, original_text: str) -> bool:
-    """Whether a document is another version of the one whose name it extends."""
-    suffix = shorter_names(copy.path)[original.path]
-    is_chosen = bool(CHOSEN_SUFFIX.fullmatch(suffix))
+def _repeats(db: Db, copy: Document, text: str, original: Document, mark: str) -> bool:
+    """Whether a document is another version of the one whose name it extends by that mark."""
+    original_text, is_chosen = documents.text_of(db, original.path), bool(CHOSEN_SUFFIX.fullmatch(mark))
     is_same = bool(text.strip()) and text.split() == original_text.split()
     if original.path in MEMORY_FILES:
-        ours, theirs = (_entry_ids(version) for version in (original_text, text))
+        ours, theirs = ({entry.id for entry in read_entries("", each)[0]} for each in (original_text, text))
         return is_same or bool(ours & theirs) or (bool(theirs) and not is_chosen)
     if not handoff_name(original.path):
         return is_same and not is_chosen
     if is_same:
-        return not AMENDMENT_SUFFIX.search(suffix)
+        return not AMENDMENT_SUFFIX.search(mark)
     # Taking a handoff for a copy would hide it, so one that differs needs both the name and the header.
-    return not is_chosen and "date" in copy.fields and _heading(copy) == _heading(original)
-
-
-def _entry_ids(text: str) -> set[str]:
-    return {entry.id for entry in read_entries("", text)[0]}
-
-
-def _heading(document: Document) -> list[str | None]:
-    return [document.title, *(document.fields.get(key) for key in ("from", "to", "date", "type"))]
+    has_same_header = all(
+        copy.fields.get(key) == original.fields.get(key) for key in ("from", "to", "date", "type")
+    )
+    return not is_chosen and "date" in copy.fields and copy.title == original.title and has_same_header

@@ -57,24 +57,28 @@ def cache_of(
     variant: str = "all",
 ) -> Iterator[Db]:
     """The cache that shows one checkout, with the others laid over it if they are given."""
-    checkouts = checkouts and checkouts.around(base)
     for path in cache_places(cache_path(base, variant), project.vault, project.failed_caches):
         is_level = False
         try:
             with connected(path, base, project.vault, project.failed_caches) as db:
-                _refresh(
-                    db, base, checkouts, checkouts.home.scan if checkouts else scan or scan_sources(base)
-                )
+                _refresh(db, base, checkouts.around(base) if checkouts else scan or scan_sources(base))
                 _refresh_heard(db, base)
                 if variant == "all":
                     refresh_sessions(db, base)
-                adopt_naming(db)
+                # Every note and result needs it, so it is not passed along but set for this thread.
+                titles = get_meta(db, "handoff_titles", {})
+                use_naming(Naming(**get_meta(db, "naming", {}), handoff_titles=titles))
                 is_level = True
                 yield db
                 return
         except CacheFault:
             if is_level:
                 raise
+
+
+def shows_own_files(db: Db) -> bool:
+    """Whether the other checkouts change nothing about what this cache shows."""
+    return not get_meta(db, "is_overlaid")
 
 
 def refresh_sessions(db: Db, vault: Vault, thorough: bool = False) -> None:
@@ -89,33 +93,24 @@ def refresh_sessions(db: Db, vault: Vault, thorough: bool = False) -> None:
         refresh_sessions(db, vault, thorough=True)
 
 
+def _refresh(db: Db, base: Vault, scan: RepositoryScan | Scan) -> None:
+    stamp = digest_of(scan) if isinstance(scan, Scan) else scan.stamp()
+    # A file that could not be read may come back with its stats unchanged, as when iCloud downloads it.
+    if get_meta(db, "look") == stamp and not column(db, "SELECT 1 FROM problems WHERE code = 'unreadable'"):
+        return
+    from aimemory_vault.index.ingest import show_checkout, show_repository  # only when there is work
+
+    with transaction(db):  # round all of it, so that an older view never replaces a newer one
+        if isinstance(scan, Scan):
+            show_checkout(db, base, scan)
+        else:
+            stamp = show_repository(db, scan)
+        set_meta(db, "look", stamp)
+
+
 def _refresh_heard(db: Db, vault: Vault) -> None:
     anybody = Delivered.to_anybody(str(vault.store), str(vault.root))
     if (stamp := anybody.heard_ns()) != get_meta(db, "heard_ns", 0):
         from aimemory_vault.index.handoffs import update_heard
 
         update_heard(db, anybody, stamp)
-
-
-def shows_own_files(db: Db) -> bool:
-    """Whether the other checkouts change nothing about what this cache shows."""
-    return not get_meta(db, "is_overlaid")
-
-
-def _refresh(db: Db, base: Vault, checkouts: RepositoryScan | None, scan: Scan) -> None:
-    stamp = checkouts.stamp() if checkouts else digest_of(scan)
-    # A file that could not be read may come back with its stats unchanged, as when iCloud downloads it.
-    if get_meta(db, "look") != stamp or column(
-        db, "SELECT 1 FROM problems WHERE code = 'unreadable' LIMIT 1"
-    ):
-        from aimemory_vault.index.ingest import show  # the parsers are imported only when there is work
-
-        # All within the transaction, so that an older view never replaces a newer one.
-        with transaction(db):
-            show(db, base, checkouts, scan)
-            set_meta(db, "look", checkouts.stamp() if checkouts else stamp)  # the store may have grown
-
-
-def adopt_naming(db: Db) -> None:
-    """Every note and result needs it, so it is not passed along but set for the work in this thread."""
-    use_naming(Naming(**get_meta(db, "naming", {}), handoff_titles=get_meta(db, "handoff_titles", {})))

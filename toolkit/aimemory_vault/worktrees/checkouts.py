@@ -96,17 +96,20 @@ class RepositoryScan(NamedTuple):
     def home(self) -> CheckoutScan:
         return self.checkouts[0]
 
+    @property
+    def copies(self) -> list[Copy]:
+        return [checkout.copy for checkout in self.checkouts]
+
     def of(self, vault: Vault) -> CheckoutScan:
         return next(checkout for checkout in self.checkouts if checkout.copy.vault.root == vault.root)
 
     def around(self, vault: Vault) -> "RepositoryScan":
         """With that checkout in home's place."""
-        return self._replace(checkouts=sorted(self.checkouts, key=lambda c: c is not self.of(vault)))
+        return self._replace(checkouts=sorted(self.checkouts, key=lambda c: c.copy.vault.root != vault.root))
 
     def outside_files(self) -> str:
         """Changes with all that the checkouts' sources do not show."""
-        branches = [checkout.copy.label for checkout in self.checkouts]
-        return f"{modified_ns(self.vault.store / KEPT)} {self.refs} {branches}"
+        return f"{modified_ns(self.vault.store / KEPT)} {self.refs} {[copy.label for copy in self.copies]}"
 
     def stamp(self) -> str:
         """Equal stamps mean the same files in every checkout and in the store."""
@@ -122,19 +125,14 @@ def scan_repository(vault: Vault, scans: Mapping[Path, Scan] | None = None) -> R
     remotes = [f"remotes/{remote}" for remote in names_in(str(common / "refs/remotes"))]
     tips = [first_line(str(common / "refs" / folder / default)) for folder in ("heads", *remotes)]
     packed = [modified_ns(common / "packed-refs"), *names_in(str(common / "reftable"), ".ref")]
-    checkouts = [_scan_checkout(copy, (scans or {}).get(copy.vault.root)) for copy in copies]
+    checkouts = []
+    for copy in copies:
+        scan = (scans or {}).get(copy.vault.root) or scan_sources(copy.vault)
+        checkouts.append(CheckoutScan(copy, scan, digest_of(scan, copy.id, copy.checkout.top, copy.branch)))
     return RepositoryScan(vault, checkouts, default, f"{default} {tips} {packed}")
-
-
-def _scan_checkout(copy: Copy, scan: Scan | None) -> CheckoutScan:
-    scan = scan or scan_sources(copy.vault)
-    return CheckoutScan(copy, scan, digest_of(scan, copy.id, copy.checkout.top, copy.branch))
 
 
 def digest_of(scan: Scan, *facts: object) -> str:
     doubt = time.time_ns() if is_unsettled(scan.newest_ns) else 0
-    return short_hash(
-        "\0".join(
-            [repr((facts, doubt, scan.problems, scan.pages)), *scan.signatures, *scan.signatures.values()]
-        )
-    )
+    rest = repr((facts, doubt, scan.problems, scan.pages))
+    return short_hash("\0".join([rest, *scan.signatures, *scan.signatures.values()]))

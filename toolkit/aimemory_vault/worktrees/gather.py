@@ -1,9 +1,10 @@
 """One look at a repository: reading what has changed, and keeping in the store what git could take away."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 
 from aimemory_vault.base.database import AMONG, Db, column, get_meta, set_meta
 from aimemory_vault.base.git import is_changing_files
@@ -11,10 +12,11 @@ from aimemory_vault.base.saving import Busy
 from aimemory_vault.base.sources import read_source
 from aimemory_vault.documents.fields import handoff_name
 from aimemory_vault.log.sessions import WAITING
-from aimemory_vault.worktrees import store, tables
-from aimemory_vault.worktrees.checkouts import CheckoutScan, Copy, RepositoryScan
-from aimemory_vault.worktrees.history import Git, Tip
+from aimemory_vault.worktrees import tables
+from aimemory_vault.worktrees.checkouts import Copy, RepositoryScan
+from aimemory_vault.worktrees.git import Git, Tip
 from aimemory_vault.worktrees.records import Record, file_key, is_shared, successors, version_of
+from aimemory_vault.worktrees.store import Store
 from aimemory_vault.worktrees.tables import DEFAULT
 
 _OLDER = "older"  # a document's `over`, where the default branch has changed it since
@@ -23,39 +25,36 @@ _OLDER = "older"  # a document's `over`, where the default branch has changed it
 class Look:
     """Home is the checkout whose files the cache shows."""
 
-    def __init__(self, db: Db, scan: RepositoryScan, git: Git) -> None:
-        self.db, self.scan, self.git, self.home = db, scan, git, scan.home.copy
-        self.tip = Tip(*get_meta(db, "tip", []))
-        self._new: dict[str, list[Record]] = {}  # what this look has read for the first time, by holder
-        self._versions, self._is_git_at_work = cache(partial(tables.versions, db)), cache(is_changing_files)
+    def __init__(self, db: Db, scan: RepositoryScan) -> None:
+        self.db, self.scan, self.home = db, scan, scan.home.copy
+        self.git, self.tip = Git(self.home.checkout.top, self.home.folder), Tip(*get_meta(db, "tip", []))
+        self._new: dict[str, list[Record]] = defaultdict(list)  # what it reads for the first time, by holder
+        self._is_git_at_work = cache(is_changing_files)
 
-    def update(self) -> None:
-        """Before anything is asked."""
+    def update(self) -> str:
+        """Before anything is asked. Returns the stamp of what the cache then knows."""
+        store = Store(self.scan.vault, self.scan.copies)
+        tables.load_store(self.db, store.files())
         self._read_default()
         self._read_checkouts()
-        tables.load_store(self.db, store.kept_files(self.scan.vault))
         self._read_history()
         with suppress(OSError, Busy):  # in a sandbox, or on a full disk
-            self._update_store()
-        tables.load_store(self.db, store.kept_files(self.scan.vault))
+            missing = self.only_kept()
+            store.add(self._unkept(missing))
+            if changes := self._changes_to_kept(missing):
+                store.rewrite(tables.kept_files_with(self.db, changes), lambda r: changes.get(r.key, r))
+            store.take_in()
+        stamp = self.scan.stamp()
+        tables.load_store(self.db, store.files())
+        return stamp
 
     @cached_property
     def erased(self) -> dict[str, str]:
         return successors(tables.erased_lines(self.db))
 
     @cached_property
-    def on_default(self) -> dict[str, str]:
-        return self._versions(DEFAULT)
-
-    @cached_property
-    def at_home(self) -> dict[str, str]:
-        return self._versions(self.home.id)
-
-    @cached_property
     def lacking(self) -> dict[str, list[str]]:
-        """The keys of the default branch's records that home's files lack, by path."""
-        differing = sorted(path for path, _ in self.on_default.items() - self.at_home.items())
-        return {path: tables.lacking(self.db, self.home.id, path) for path in differing}
+        return tables.lacking(self.db, self.home.id)
 
     @property
     def is_home_default(self) -> bool:
@@ -80,17 +79,16 @@ class Look:
         if blobs is None:  # git failed, so the last look stands
             return
         lost = tables.forget(db, DEFAULT, known.keys() - blobs.keys())
-        tables.load_store(db, store.kept_files(self.scan.vault))
-        erased = {key for key in successors(tables.erased_lines(db)) if key.startswith("f")}
+        erased = successors(tables.erased_lines(db))
         for path, blob in sorted(blobs.items() - known.items()):
             data = self.git.blob(blob)
             is_erased = erased and file_key(path, version_of(data)) in erased
             if is_erased and not any(path in checkout.scan.signatures for checkout in self.scan.checkouts):
-                lost |= tables.forget(db, DEFAULT, [path])
-                continue  # even its name is to be in no cache
-            new, gone = tables.hold(db, DEFAULT, path, data, blob)
-            self._new.setdefault(DEFAULT, []).extend(new)
-            lost |= gone
+                lost |= tables.forget(db, DEFAULT, [path])  # even its name is to be in no cache
+            else:
+                new, gone = tables.hold(db, DEFAULT, path, data, blob)
+                self._new[DEFAULT] += new
+                lost |= gone
         if changed := {path for path, _ in blobs.items() ^ known.items()}:
             tables.follow_default(db, changed, lost)
         self.tip = tip
@@ -99,39 +97,29 @@ class Look:
 
     def _read_checkouts(self) -> None:
         before = get_meta(self.db, "checkouts", {})
-        now = {checkout.copy.id: f"{checkout.digest} {self.tip.commit}" for checkout in self.scan.checkouts}
+        now = {copy.id: f"{digest} {self.tip.commit}" for copy, _, digest in self.scan.checkouts}
         for gone in before.keys() - now.keys():
             tables.forget(self.db, gone, tables.signatures(self.db, gone))
-        for checkout in self.scan.checkouts:
-            if now[checkout.copy.id] != before.get(checkout.copy.id):
-                self._new[checkout.copy.id] = list(self._read_checkout(checkout))
+        for copy, scan, _ in self.scan.checkouts:
+            if now[copy.id] != before.get(copy.id):
+                self._new[copy.id] += self._read_checkout(copy, scan.signatures)
         set_meta(self.db, "checkouts", now)
 
-    def _read_checkout(self, checkout: CheckoutScan) -> Iterator[Record]:
-        db, copy, present = self.db, checkout.copy, checkout.scan.signatures
-        known = tables.signatures(db, copy.id)
-        at_fork = cache(partial(Git(copy).files_at_fork, self.tip.commit))
+    def _read_checkout(self, copy: Copy, present: dict[str, str]) -> Iterator[Record]:
+        db, known = self.db, tables.signatures(self.db, copy.id)
+        at_fork = cache(Git(copy.checkout.top, copy.folder).files_at_fork)
         tables.forget(db, copy.id, known.keys() - present.keys())
 
-        def over(path: str, before: str | None, earlier: str | None) -> str:
+        def over(path: str) -> str:
             """A merge base cannot tell that after a squash, so what the checkout had before counts too."""
-            sql = "SELECT version, signature FROM held_files WHERE holder = '' AND path = ?"
-            version, blob = db.execute(sql, (path,)).fetchone() or ("", None)
-            is_current = copy.branch == self.tip.name or (version and version in (before, earlier))
-            return version if is_current or at_fork().get(path) == blob else _OLDER
+            version, blob = tables.file_in(db, DEFAULT, path)
+            had = (tables.file_in(db, copy.id, path)[0], *tables.written_over(db, copy.id, path))
+            is_current = copy.branch == self.tip.name or (version and version in had)
+            return version if is_current or at_fork(self.tip.commit).get(path) == blob else _OLDER
 
         for path in sorted(filter(is_shared, (path for path, _ in present.items() - known.items()))):
             with suppress(OSError):  # until it can be read, its records stay
-                data, seen = read_source(copy.vault, path)
-                yield from tables.hold(
-                    db, copy.id, path, data, seen, partial(over, path, *self._had(copy, path))
-                )[0]
-
-    def _had(self, copy: Copy, path: str) -> tuple[str | None, str | None]:
-        """A file's version at the last look, and the version that this was written over."""
-        sql = """SELECT version, json_extract(record, '$.over') FROM held_files f LEFT JOIN held h
-            ON h.holder = f.holder AND h.path = f.path AND ordinal = 0 WHERE f.holder = ? AND f.path = ?"""
-        return self.db.execute(sql, (copy.id, path)).fetchone() or (None, None)
+                yield from tables.hold(db, copy.id, path, *read_source(copy.vault, path), over)[0]
 
     def _read_history(self) -> None:
         """It shrinks if the default branch is wound back. Only what that branch lacks needs it."""
@@ -142,66 +130,67 @@ class Look:
         if dropped is None:
             dropped, since = column(db, "SELECT by_commit FROM removed"), ""
         db.execute(f"DELETE FROM removed WHERE by_commit {AMONG}", (json.dumps(dropped),))
-        db.executemany(
-            "REPLACE INTO removed VALUES (?, ?)", self.git.removals(commit, since) if commit else ()
-        )
+        if commit:
+            db.executemany("REPLACE INTO removed VALUES (?, ?)", self.git.removals(commit, since))
         set_meta(db, "history", commit)
 
-    # Keeping.
+    # Keeping. `missing` are the kept records that no file holds.
 
-    def _update_store(self) -> None:
-        db, vault, missing = self.db, self.scan.vault, self.only_kept()
+    def _unkept(self, missing: list[Record]) -> list[Record]:
+        """A new version of a document that a command wrote counts as written too."""
+        written = {record.path for record in missing if record.written and record.kind == "document"}
+        found: dict[str, Record] = {}
+        for copy in self.scan.copies:
+            for record in tables.unmerged(self.db, copy.id, tables.UNKEPT):
+                found.setdefault(
+                    record.key, record._replace(branch=copy.label, written=record.path in written)
+                )
+        return [record for record in found.values() if not self.is_erased(record)]
+
+    def _changes_to_kept(self, missing: list[Record]) -> dict[str, Record | None]:
+        """By key. A record is undone, comes back, follows its file to another branch, or goes."""
+        db, branches = self.db, defaultdict(list)
         changes = {record.key: fate for record in missing if (fate := self._fate(record)) != record}
         back = set(tables.undone(db)).difference(record.key for record in missing)
         changes |= {key: record._replace(undone=False) for key, record in tables.kept(db, back).items()}
-        written = {record.path for record in missing if record.written and record.kind == "document"}
-        added = []
-        held = [
-            (c.copy.label, record) for c in self.scan.checkouts for record in tables.to_keep(db, c.copy.id)
-        ]
-        kept, places = tables.kept(db, (r.key for _, r in held)), {(branch, r.key) for branch, r in held}
-        for branch, record in held:
-            if record.key not in kept:
-                kept[record.key] = record._replace(branch=branch, written=record.path in written)
-                added.append(kept[record.key])
-            elif (kept[record.key].branch, record.key) not in places:
-                changes[record.key] = kept[record.key]._replace(branch=branch, undone=False)
-        if added := [record for record in added if not self.is_erased(record)]:
-            store.add_kept(vault, added)
+        for copy in self.scan.copies:
+            for record in tables.unmerged(db, copy.id, tables.IS_FILE):
+                branches[record.key].append(copy.label)
+        for key, record in tables.kept(db, branches).items():
+            if record.branch not in branches[key]:
+                changes[key] = record._replace(branch=branches[key][-1], undone=False)
         erased = [*tables.kept(db, self.erased).values(), *filter(self.is_erased, missing)]
-        changes |= dict.fromkeys(record.key for record in erased)
-        if changes:
-            store.rewrite_kept(vault, lambda r: changes.get(r.key, r), tables.kept_files_with(db, changes))
-        store.take_in(vault)
+        return changes | dict.fromkeys(record.key for record in erased)
 
     def _fate(self, record: Record) -> Record | None:
-        """Of a kept record that no file holds. It goes if it was replaced, or is a person's document."""
-        holder = self._place_of(record)
+        """Of a missing record. It goes if it was replaced, or is a person's document."""
+        db, holder = self.db, self._place_of(record)
         if holder is None or record.kind == "erased" or record.path.endswith(WAITING):
             return record
         if record.kind == "document":
-            files = self._versions(holder)
-            if record.path in files or record.id in files.values():
-                return None
-            stays = record.undone or record.written or self._was_sent(record.path)
-            return record._replace(undone=True) if stays else None
-        if record.undone:
-            return record
-        read = [*self._new.get(holder, ()), *(self._new.get(DEFAULT, ()) if holder == self.home.id else ())]
-        alike = {new.key for new in read if _is_edit_of(record, new)}
-        is_edited = len(tables.kept(self.db, alike)) < len(alike)
-        return None if is_edited else record._replace(undone=True)
+            stays = not tables.has_changed_or_moved(db, holder, record) and (
+                record.undone or record.written or self._was_sent(record.path)
+            )
+        else:
+            stays = record.undone or not self._was_edited(record, holder)
+        return record._replace(undone=True) if stays else None
 
     def _was_sent(self, path: str) -> bool:
         return bool(handoff_name(path)) and tables.is_named_in_an_event(self.db, path.rpartition("/")[2])
+
+    def _was_edited(self, record: Record, holder: str) -> bool:
+        read = [*self._new[holder], *(self._new[DEFAULT] if holder == self.home.id else ())]
+        alike = {new.key for new in read if _is_edit_of(record, new)}
+        return len(tables.kept(self.db, alike)) < len(alike)
 
     def _place_of(self, record: Record) -> str | None:
         """The holder that ought to have it. None if its branch is not checked out, or git is at work."""
         has_landed = tables.has_landed(self.db, record.key)
         if has_landed and not self.is_home_default:
             return DEFAULT
-        copies = (checkout.copy for checkout in self.scan.checkouts)
-        copy = self.home if has_landed else next((c for c in copies if c.label == record.branch), None)
+        copy = (
+            self.home if has_landed else next((c for c in self.scan.copies if c.label == record.branch), None)
+        )
         return copy.id if copy and not self._is_git_at_work(copy.vault.root) else None
 
 

@@ -1,7 +1,8 @@
 """Cutting a source file into records: events, memory entries, erased ids, or one whole document."""
 
 import json
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import field
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from aimemory_vault.base.decoding import decode
 from aimemory_vault.base.names import content_hash, short_hash
 from aimemory_vault.base.sources import NOT_SOURCES, excess_of, kind_of, memory_file_of
 from aimemory_vault.log.bodies import named_task
-from aimemory_vault.log.format import LogEvent, counts_as_log, read_log
+from aimemory_vault.log.format import Log, LogEvent, Position, counts_as_log, read_log
 from aimemory_vault.memory.format import read_entries, wording
 
 ERASED = "x "  # begins the key of a line in a file of erased ids; the rest is that line
@@ -78,6 +79,35 @@ def read_records(path: str, data: bytes) -> list[Record]:
         return _each_once(record for side in text_versions(text) for record in memory_records(path, side))
     version = version_of(data)
     return [Record(file_key(path, version), "document", version, path, 1, text)]
+
+
+class LogTail(NamedTuple):
+    log: Log
+    line: int  # from which it was read
+    skipped: int  # how many events lie before that
+    resume: str | None  # for the next read
+
+
+def read_tail(
+    path: str, data: bytes, resume: str | None, is_skipped: Callable[[str, int], object]
+) -> LogTail:
+    """A log from the last event of the read before, if all before that is as it was; else the whole log.
+
+    `is_skipped` tells whether an id is among so many first events of the log.
+    """
+    position, skipped, checksum = json.loads(resume or "[[], 0, 0]")
+    start, view = Position(*position), memoryview(data)
+    if zlib.crc32(view[: start.offset]) != checksum:
+        return read_tail(path, data, None, is_skipped)
+    log = read_log(data, path, start, lambda event_id: bool(skipped and is_skipped(event_id, skipped)))
+    if resume and not (skipped and log.resume and log.events[0].offset == start.offset):
+        return read_tail(path, data, None, is_skipped)
+    if not log.resume:
+        return LogTail(log, start.line, skipped, None)
+    checksum = zlib.crc32(view[start.offset : log.resume.offset], checksum)
+    return LogTail(
+        log, start.line, skipped, json.dumps([log.resume, skipped + len(log.events) - 1, checksum])
+    )
 
 
 def successors(erased_lines: Iterable[str]) -> dict[str, str]:

@@ -1,8 +1,11 @@
 -- What each checkout's files hold. The holder '' is the default branch's newest commit.
--- A checkout's file is cut into records only if it differs from that commit's.
+-- A checkout's file is cut into records only if it differs from that commit's. `resume` and `state` let a
+-- log be read on from its last event.
 CREATE TABLE held_files (
-    holder TEXT, path TEXT, signature TEXT, version TEXT, resume TEXT, problems TEXT, PRIMARY KEY (holder, path)
+    holder TEXT, path TEXT, signature TEXT, version TEXT, resume TEXT, state TEXT, problems TEXT,
+    PRIMARY KEY (holder, path)
 ) WITHOUT ROWID;
+CREATE INDEX held_with_problems ON held_files (holder) WHERE problems != '[]';
 -- `record` is JSON, and is there only while the default branch lacks it.
 CREATE TABLE held (
     holder TEXT, path TEXT, ordinal INTEGER, key TEXT, record TEXT, PRIMARY KEY (holder, path, ordinal)

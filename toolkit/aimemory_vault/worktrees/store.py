@@ -16,11 +16,53 @@ from aimemory_vault.base.limits import KB
 from aimemory_vault.base.saving import Busy, locked, replace_file
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.log.files import append, tail_bytes
-from aimemory_vault.worktrees.checkouts import all_copies, own_copy
+from aimemory_vault.worktrees.checkouts import Copy, own_copy
 from aimemory_vault.worktrees.records import Record, is_log, is_shared, read_records
 
 _FILE_BYTES = 64 * KB
 _WAIT_SECONDS = 5
+
+
+class Store:
+    def __init__(self, vault: Vault, copies: Iterable[Copy]) -> None:
+        """A sandbox that cannot write the store keeps records in a spare folder of its copy."""
+        self.vault, self.folder = vault, str(vault.store / state.KEPT)
+        folders = (state.with_spare(str(vault.store), str(copy.vault.root), state.KEPT) for copy in copies)
+        self.spares = [spare for _, *spares in folders for spare in spares]
+
+    def files(self) -> list[str]:
+        return [*_files_in(self.folder), *self._files_elsewhere()]
+
+    def add(self, records: Sequence[Record], folder: str | None = None) -> None:
+        if not records:
+            return
+        if Path(folder := folder or self.folder).is_relative_to(self.vault.root):
+            self.vault.ignored_folder(state.LOCAL)
+        with _writing(folder):
+            last = Path(max(_files_in(folder), default=f"{folder}/0.jsonl"))
+            if not last.exists() or last.stat().st_size > _FILE_BYTES:
+                last = last.with_stem(f"{int(last.stem) + 1:06}")
+            append(last, b"\n" + _as_lines(records))
+
+    def rewrite(self, files: Iterable[str], change: Callable[[Record], Record | None]) -> None:
+        """`change` gives the record, another in its place, or None to drop it."""
+        with _writing(self.folder):
+            for file in files:
+                old = records_in(file)
+                if (new := list(filter(None, map(change, old)))) != old:
+                    replace_file(Path(file), _as_lines(new))
+
+    def take_in(self) -> None:
+        """Move into the store what the spare folders have, and what release 0.2.0 kept."""
+        for file in self._files_elsewhere():
+            with _writing(os.path.dirname(file)):
+                self.add(records_in(file))
+                Path(file).unlink(missing_ok=True)
+        shutil.rmtree(self.vault.store / state.SHARING, ignore_errors=True)
+
+    def _files_elsewhere(self) -> list[str]:
+        of_old_layout = sorted((self.vault.store / state.SHARING).glob("*/*/*.jsonl"))
+        return [*map(str, of_old_layout), *(file for spare in self.spares for file in _files_in(spare))]
 
 
 def keep_written(vault: Vault, path: str, texts: Sequence[str] | None) -> None:
@@ -32,86 +74,31 @@ def keep_written(vault: Vault, path: str, texts: Sequence[str] | None) -> None:
         found = read_records(path, data or "".join(texts or ()).encode())  # a hook's may wait for their file
         wanted = {text.strip() for text in texts or ()}
         new = [record for record in found if texts is None or record.text.strip() in wanted]
-        records = [record._replace(branch=copy.label, written=True) for record in new]
-        state.write_first(_folders(vault), lambda folder: _add(vault, Path(folder), records))
+        records, store = [r._replace(branch=copy.label, written=True) for r in new], Store(vault, [copy])
+        state.write_first([store.folder, *store.spares], lambda folder: store.add(records, folder))
 
 
-def add_kept(vault: Vault, records: Sequence[Record]) -> None:
-    _add(vault, vault.store / state.KEPT, records)
-
-
-def all_kept(vault: Vault) -> list[Record]:
-    return [record for file in kept_files(vault) for record in records_in(file)]
-
-
-def rewrite_kept(
-    vault: Vault, change: Callable[[Record], Record | None], files: Iterable[Path] | None = None
-) -> None:
-    """`change` gives the record, another in its place, or None to drop it."""
-    with _writing(vault.store / state.KEPT):
-        for file in kept_files(vault) if files is None else files:
-            old = records_in(file)
-            if (new := list(filter(None, map(change, old)))) != old:
-                replace_file(file, _as_lines(new))
-
-
-def kept_files(vault: Vault) -> list[Path]:
-    return [*_files_in(vault.store / state.KEPT), *_files_elsewhere(vault)]
-
-
-def records_in(file: Path) -> list[Record]:
+def records_in(file: str) -> list[Record]:
     """A line that a crash has cut short is passed over."""
-    records = []
+    path, records = Path(file), []
     with suppress(FileNotFoundError):
-        for line in file.read_bytes().split(b"\n"):
+        for line in path.read_bytes().split(b"\n"):
             with suppress(ValueError, TypeError):
                 records.append(Record.from_json(line))
-    if file.parents[1].name == "left":  # 0.2.0 did not note who wrote a record, so none may be dropped
+    if path.parents[1].name == "left":  # 0.2.0 did not note who wrote a record, so none may be dropped
         records = [r._replace(written=True, over=r.over.replace("deleted", "")) for r in records]
     return [record for record in records if is_shared(record.path)]
 
 
-def take_in(vault: Vault) -> None:
-    """Move into the store what sandboxes have kept in their checkouts, and what release 0.2.0 kept."""
-    for file in _files_elsewhere(vault):
-        with _writing(file.parent):
-            add_kept(vault, records_in(file))
-            file.unlink(missing_ok=True)
-    shutil.rmtree(vault.store / state.SHARING, ignore_errors=True)
-
-
-def _files_elsewhere(vault: Vault) -> list[Path]:
-    roots = (str(copy.vault.root) for copy in all_copies(vault))
-    spares = (folder for root in roots for folder in state.with_spare(str(vault.store), root, state.KEPT)[1:])
-    of_old_layout = sorted((vault.store / state.SHARING).glob("*/*/*.jsonl"))
-    return [*of_old_layout, *(file for folder in spares for file in _files_in(Path(folder)))]
-
-
-def _folders(vault: Vault) -> list[str]:
-    return state.with_spare(str(vault.store), str(vault.root), state.KEPT)
-
-
-def _files_in(folder: Path) -> list[Path]:
-    return [folder / f"{name}.jsonl" for name in sorted(names_in(str(folder), ".jsonl")) if name.isdecimal()]
-
-
-def _add(vault: Vault, folder: Path, records: Sequence[Record]) -> None:
-    if not records:
-        return
-    if folder.is_relative_to(vault.root):
-        vault.ignored_folder(state.LOCAL)
-    with _writing(folder):
-        last = max((name for name in names_in(str(folder), ".jsonl") if name.isdecimal()), default="")
-        if not last or os.path.getsize(folder / f"{last}.jsonl") > _FILE_BYTES:
-            last = f"{int(last or 0) + 1:06}"
-        append(folder / f"{last}.jsonl", b"\n" + _as_lines(records))
+def _files_in(folder: str) -> list[str]:
+    return [f"{folder}/{name}.jsonl" for name in sorted(names_in(folder, ".jsonl")) if name.isdecimal()]
 
 
 @contextmanager
-def _writing(folder: Path) -> Iterator[None]:
+def _writing(folder: str) -> Iterator[None]:
     """The folder's time of change tells readers that there is something new."""
-    make_folder(folder)
-    with locked(folder / "lock", _WAIT_SECONDS):
+    make_folder(Path(folder))
+    with locked(Path(folder, "lock"), _WAIT_SECONDS):
         yield
         os.utime(folder)
 

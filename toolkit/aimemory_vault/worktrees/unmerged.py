@@ -9,9 +9,7 @@ from aimemory_vault.base.secrets import mask
 from aimemory_vault.project import Project
 from aimemory_vault.worktrees.checkouts import scan_repository
 from aimemory_vault.worktrees.gather import Look
-from aimemory_vault.worktrees.history import Git
-from aimemory_vault.worktrees.overlay import unmerged
-from aimemory_vault.worktrees.picture import Offer
+from aimemory_vault.worktrees.overlay import Offer, unmerged
 
 
 @dataclass
@@ -20,6 +18,7 @@ class UnmergedRecord:
     kind: str  # event, memory or document
     branch: str
     worktree: str | None  # None if only the store has it
+    waits_for_commit: bool  # the store has it until a hook puts it into the next commit
     source: str
     summary: str
     text: str
@@ -37,8 +36,9 @@ def list_unmerged(project: Project, names: Sequence[str] = ()) -> Unmerged:
     root, scan = project.vault.root, scan_repository(project.vault)
     if not scan:
         return Unmerged(None, [])
-    with project.reading() as db, Git(scan.home.copy) as git:
-        records = sorted(map(_view, unmerged(Look(db, scan, git))), key=lambda r: (not r.worktree, r.branch))
+    with project.reading() as db:
+        records = list(map(_view, unmerged(Look(db, scan))))
+    records.sort(key=lambda record: (not record.worktree, record.branch, record.waits_for_commit))
     wanted = {*names, *(shown_name(name, root) for name in names)}  # a secret in a branch's name is masked
     chosen = [record for record in records if not names or {record.id, record.branch} & wanted]
     return Unmerged(shown_name(scan.default, root) or None, chosen)
@@ -52,6 +52,7 @@ def _view(offer: Offer) -> UnmergedRecord:
         kind=record.kind,
         branch=origin.branch or "",
         worktree=origin.worktree,
+        waits_for_commit=not (origin.worktree or origin.is_kept),
         source=record.path,
         summary=shorten(text.lstrip("# \n"), 100),
         text=text,

@@ -1,18 +1,19 @@
 """What git says of the default branch: its newest commit, its files, and what its commits took out."""
 
 import os
-import subprocess
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from aimemory_vault.base.git import run_git
 from aimemory_vault.base.system import NO_WINDOW
-from aimemory_vault.worktrees.checkouts import Copy
 from aimemory_vault.worktrees.records import is_log, is_shared, read_records
 
-_FILE_MODES = ("100644", "100755")
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+FILE_MODES = ("100644", "100755")
 
 
 class Tip(NamedTuple):
@@ -25,9 +26,9 @@ class Tip(NamedTuple):
 class Git(ExitStack):
     """A repository, as seen from one checkout's vault. Paths are from that vault."""
 
-    def __init__(self, copy: Copy) -> None:
+    def __init__(self, top: str, folder: str) -> None:
         super().__init__()
-        self.top, self.folder = copy.checkout.top, f"{copy.folder}/"
+        self.top, self.folder = top, f"{folder}/"
 
     def tip(self, branch: str) -> Tip | None:
         """None if git failed. Where the two have parted, the local branch counts."""
@@ -49,7 +50,7 @@ class Git(ExitStack):
         if listing is None:
             return None
         entries = (entry.partition(f"\t{self.folder}") for entry in listing.split("\0")[:-1])
-        return {path: f.split()[2] for f, _, path in entries if f.startswith(_FILE_MODES) and is_shared(path)}
+        return {path: f.split()[2] for f, _, path in entries if f.startswith(FILE_MODES) and is_shared(path)}
 
     def files_at_fork(self, commit: str) -> dict[str, str]:
         """Where this checkout's branch left that commit's history."""
@@ -77,23 +78,34 @@ class Git(ExitStack):
                     yield from ((key, commit) for key in before - after)
 
     def blob(self, name: str) -> bytes:
-        """One that a partial clone lacks is not fetched, and reads as empty."""
+        """Empty if it cannot be had."""
+        with suppress(OSError):
+            return self.read_blob(name) or b""
+        return b""
+
+    def read_blob(self, name: str) -> bytes | None:
+        """None for one that a partial clone lacks, which is not fetched."""
         git = self._cat_file
         assert git.stdin and git.stdout
         git.stdin.write(f"{name}\n".encode())
         git.stdin.flush()
-        size = git.stdout.readline().rpartition(b" ")[2].strip()
-        return git.stdout.read(int(size) + 1)[:-1] if size.isdigit() else b""
+        if not (size := git.stdout.readline().rpartition(b" ")[2].strip()):
+            raise BrokenPipeError
+        return git.stdout.read(int(size) + 1)[:-1] if size.isdigit() else None
 
-    @cached_property
-    def _cat_file(self) -> "subprocess.Popen[bytes]":
-        process = subprocess.Popen(
-            ["git", "cat-file", "--batch"],
+    def start(self, *arguments: str, with_errors: bool = False) -> "Popen[bytes]":
+        from subprocess import DEVNULL, PIPE, Popen
+
+        return Popen(
+            ["git", "--no-optional-locks", *arguments],
             cwd=self.top,
             env=os.environ | {"GIT_NO_LAZY_FETCH": "1"},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE if with_errors else DEVNULL,
             creationflags=NO_WINDOW,
         )
-        return self.enter_context(process)
+
+    @cached_property
+    def _cat_file(self) -> "Popen[bytes]":
+        return self.enter_context(self.start("cat-file", "--batch"))
