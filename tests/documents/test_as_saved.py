@@ -18,6 +18,7 @@ SAVED = {
     "crlf twice": lambda text: text.replace("\n", "\r\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "no-break spaces": lambda text: text.replace(" ", "\u00a0").encode(),
+    "colours": lambda text: text.replace("#", "\x1b[1m#").replace("\n", "\x1b[0m\n").encode(),
     "trailing spaces": lambda text: text.replace("\n", " \n").encode(),
 }
 

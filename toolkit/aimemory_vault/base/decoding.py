@@ -25,7 +25,7 @@ class _Block(NamedTuple):
     """Whole lines in one encoding."""
 
     data: bytes
-    text: str  # with LF for CRLF, and U+FFFD for bad bytes
+    text: str  # with LF for CRLF, none at its end, and U+FFFD for bad bytes
     offset: int
     number: int  # of the first
     encoding: str
@@ -38,14 +38,14 @@ class _Block(NamedTuple):
     def plain_text(self) -> str:
         """A lone CR ends a line too, and so do NULs."""
         if self.is_plain:
-            return self.text.removesuffix("\n")
-        text = re.sub(r"\x00*+\r?\n[\x00\ufeff]*|\x00+", "\n", self.text.lstrip("\x00\ufeff"))
-        return text.replace("\r", "\n").removesuffix("\n")
+            return self.text
+        text = self.text.lstrip("\x00\ufeff").rstrip("\x00").removesuffix("\r")
+        return re.sub(r"\x00*+\r?\n[\x00\ufeff]*|\x00+", "\n", text).replace("\r", "\n")
 
     def lines(self) -> Iterator[Line]:
         starts = chain([0], _line_ends(self.data, 0, len(self.data), self.encoding))
         offsets = (self.offset + start for start in starts)
-        lines = zip(count(self.number), offsets, self.text.removesuffix("\n").split("\n"))
+        lines = zip(count(self.number), offsets, self.text.split("\n"))
         return lines if self.is_plain else chain.from_iterable(map(_parts, lines))
 
     def damaged_lines(self) -> Iterator[int]:
@@ -68,9 +68,8 @@ class Lines:
     def grouped(self, matters: Callable[[str], object]) -> Iterator[Line]:
         """The same, but a long stretch in which `matters` finds nothing comes as one text of many lines."""
         for block in _blocks(*self._place):
-            text = block.text.removesuffix("\n")
-            if block.is_plain and (text.isspace() or not matters(text)):
-                yield block.number, block.offset, text
+            if block.is_plain and (block.text.isspace() or not matters(block.text)):
+                yield block.number, block.offset, block.text
             else:
                 yield from block.lines()
 
@@ -97,9 +96,10 @@ def decode(data: bytes, start: int = 0, number: int = 1, only_near: str = "") ->
     return Decoded("\n".join(texts), Lines(data, start, number), damaged, wide)
 
 
-def with_plain_spaces(text: str) -> str:
-    """Web pages and Option-space give no-break spaces, and East Asian keyboards a wide one after a mark."""
-    return re.sub("\u3000(?<=[-#*+:].)", " ", text.replace("\xa0", " "))
+def as_seen(text: str) -> str:
+    """Without a terminal's colours, a web page's no-break spaces, or an East Asian space after a mark."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
+    return re.sub("\u3000(?<=[-#*+:].)", " ", text)
 
 
 def text_to_edit(data: bytes) -> tuple[str, str]:
@@ -135,8 +135,9 @@ def _blocks(data: bytes, start: int, number: int) -> Iterator[_Block]:
             stop = next(_line_ends(data, begin + _BLOCK_BYTES, end, encoding), end)
             kept = _without_excess(data, begin, stop)
             text = kept.decode(encoding, "replace").replace("\r\n", "\n")
+            text, line_count = text.removesuffix("\n"), text.count("\n")
             yield _Block(kept, text, begin, number, encoding, begin == first and encoding != "utf-8")
-            begin, number = stop, number + text.count("\n")
+            begin, number = stop, number + line_count
 
 
 def _without_excess(data: bytes, begin: int, stop: int) -> bytes:

@@ -1,6 +1,8 @@
 """Registering the merge driver in git's config, which a clone does not get."""
 
 import os
+import shlex
+import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -32,17 +34,11 @@ def register_if_missing(root: Path) -> None:
 
 def is_registered(root: Path) -> bool:
     """With a program that exists."""
-    import shlex
-    import shutil
-
     command = run_git(root, "config", "--get", _SETTING)
     return bool(command and command.strip() and shutil.which(shlex.split(command)[0]))
 
 
 def register(root: Path) -> bool:
-    import shlex
-    import shutil
-
     script = shutil.which("aimemory", path=Path(sys.argv[0]).absolute().parent)  # aimemory.exe on Windows
     program = Path(script).as_posix() if script and not shutil.which("aimemory") else "aimemory"
     command = f"{shlex.quote(program).replace('%', '%%')} merge-driver %O %A %B %P 2>/dev/null || {_FALLBACK}"

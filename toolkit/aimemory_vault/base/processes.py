@@ -4,6 +4,7 @@ Linux is asked directly: psutil's start times move there whenever the clock is s
 """
 
 import os
+import re
 import sys
 from collections import namedtuple
 from contextlib import suppress
@@ -57,19 +58,14 @@ def looping_process() -> Process | None:
             words = psutil.Process(process.pid).cmdline()  # a script's process is named after the script
             if sys.platform != "win32" and os.path.basename(words[0]).lstrip("-") in _SHELLS.split():
                 is_subshell = bool(process.parent) and words == psutil.Process(process.parent).cmdline()
-                if is_subshell or _is_one_command(words):
+                is_inline = any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in words[1:])
+                has_loop = re.search(r"(?s)[;\n]\s*do\s.*\bdone\b", " ".join(words))
+                if is_subshell or (is_inline and not has_loop):
                     continue
                 return process
         if not _is_go_between(process):
             return process
     return None
-
-
-def _is_one_command(words: list[str]) -> bool:
-    import re
-
-    is_inline = any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in words[1:])
-    return is_inline and not re.search(r"(?s)[;\n]\s*do\s.*\bdone\b", " ".join(words))
 
 
 def is_running(mark: str) -> bool | None:

@@ -6,6 +6,8 @@ Hooks ask this after every tool, so it imports next to nothing and seldom starts
 import os
 from collections import namedtuple
 
+from aimemory_vault.base.files import read_private
+
 _BRANCHES = "refs/heads/"
 _ORIGIN = "refs/remotes/origin/"
 USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
@@ -37,9 +39,8 @@ def checkout_at(folder: str) -> Checkout | None:
     git = os.path.realpath(git)
     common = _pointed_to(os.path.join(git, "commondir")) or git
     is_resolved = common in (git, os.path.join(git, "../.."))  # as usual, which spares a call for each part
-    return Checkout(
-        os.path.realpath(folder), git, (os.path.normpath if is_resolved else os.path.realpath)(common)
-    )
+    common = os.path.normpath(common) if is_resolved else os.path.realpath(common)
+    return Checkout(os.path.realpath(folder), git, common)
 
 
 def all_checkouts(own: Checkout) -> list[Checkout]:
@@ -59,9 +60,7 @@ def branch_of(checkout: Checkout) -> str | None:
     for name in ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name"):
         ref = first_line(os.path.join(checkout.git, name)).removeprefix("ref: ")
         if ref == _BRANCHES + _UNREADABLE_HEAD:
-            from aimemory_vault.base.git import run_git
-
-            ref = (run_git(checkout.top, "symbolic-ref", "HEAD") or "").strip()
+            ref = _ask_git(checkout.top, "symbolic-ref", "HEAD")
         if ref.startswith(_BRANCHES):
             return ref.removeprefix(_BRANCHES)
     return None
@@ -71,14 +70,13 @@ def default_branch(checkout: Checkout) -> str | None:
     """What origin's HEAD names, else a usual name that is in use, else the main checkout's branch."""
     usual = {folder + name: name for name in USUAL_DEFAULTS for folder in (_BRANCHES, _ORIGIN)}
     if os.path.isdir(os.path.join(checkout.common, "reftable")):
-        from aimemory_vault.base.git import run_git
-
         form = "--format=%(refname) %(symref)"
-        found = (run_git(checkout.top, "for-each-ref", form, f"{_ORIGIN}HEAD", *usual) or "").split()
+        found = _ask_git(checkout.top, "for-each-ref", form, f"{_ORIGIN}HEAD", *usual).split()
         named = found[found.index(f"{_ORIGIN}HEAD") + 1] if f"{_ORIGIN}HEAD" in found else ""
     else:
         named = first_line(os.path.join(checkout.common, _ORIGIN, "HEAD")).removeprefix("ref: ")
-        found = [] if named.startswith(_ORIGIN) else _refs_among(checkout.common, list(usual))
+        packed = b"" if named.startswith(_ORIGIN) else read_private(f"{checkout.common}/packed-refs")
+        found = [r for r in usual if f" {r}\n".encode() in packed or os.path.isfile(f"{checkout.common}/{r}")]
     if named.startswith(_ORIGIN):
         return named.removeprefix(_ORIGIN)
     return next((usual[ref] for ref in usual if ref in found), None) or branch_of(all_checkouts(checkout)[0])
@@ -88,17 +86,6 @@ def is_off_default_branch(folder: str) -> bool:
     """True on a detached HEAD too, and False outside git."""
     checkout = checkout_at(folder)
     return bool(checkout and (branch_of(checkout) or "") != default_branch(checkout))
-
-
-def _refs_among(common: str, refs: list[str]) -> list[str]:
-    try:
-        with open(os.path.join(common, "packed-refs"), "rb") as file:
-            packed = file.read()
-    except OSError:
-        packed = b""
-    return [
-        ref for ref in refs if f" {ref}\n".encode() in packed or os.path.isfile(os.path.join(common, ref))
-    ]
 
 
 def first_line(path: str) -> str:
@@ -129,9 +116,13 @@ def _main_top(own: Checkout) -> str:
         return own.top
     if os.path.basename(own.common) == ".git":
         return os.path.dirname(own.common)
-    from aimemory_vault.base.git import run_git
-
     # A submodule's folder lies inside its parent's, and says where its files are.
     is_submodule = "modules" in own.common.split(os.sep)
-    stated = run_git(own.common, "config", "--local", "core.worktree") if is_submodule else None
-    return os.path.normpath(os.path.join(own.common, (stated or "").strip()))
+    stated = _ask_git(own.common, "config", "--local", "core.worktree") if is_submodule else ""
+    return os.path.normpath(os.path.join(own.common, stated))
+
+
+def _ask_git(folder: str, *arguments: str) -> str:
+    from aimemory_vault.base.git import run_git
+
+    return (run_git(folder, *arguments) or "").strip()

@@ -6,7 +6,7 @@ from dataclasses import field
 from functools import lru_cache
 
 from aimemory_vault.base.classes import dataclass
-from aimemory_vault.base.decoding import with_plain_spaces
+from aimemory_vault.base.decoding import as_seen
 from aimemory_vault.base.limits import EDITED_LINES
 from aimemory_vault.base.names import folded
 from aimemory_vault.base.patterns import regex
@@ -25,7 +25,7 @@ _EXAMPLES = {
     **dict.fromkeys(("MEMORY_REVIEW", "WORKTREES", "DELIVERY", "RECALL", "PERSONAL_DESK"), "on"),
 }
 _NAME = "|".join([*_EXAMPLES, "NOT_SECRET"]).replace("_", "[_ -]")
-_SETTING = regex(rf"(?i)\s*(?:[-*+]\s*)?[*`]*({_NAME})[*`]*\s*[:=：](?:\*\*)?(.*)")
+_SETTING = regex(rf"\s*(?:[-*+]\s*)?[*`]*((?ai:{_NAME}))[*`]*\s*[:=：](?:\*\*)?(.*)")
 # In capitals or with an underscore, unlike the label of a line of prose.
 _LIKE_A_SETTING = (
     r"\s{0,8}(?:[-*+]\s{0,8})?[*`]{0,3}([A-Z][A-Z_ -]{3,30}[A-Z]|[A-Za-z]{1,15}_[A-Za-z_]{1,20})[*`]* ?[:=：]"
@@ -58,7 +58,7 @@ class Settings:
 def read_settings(text: str) -> Settings:
     """The first line for each setting counts, as it does for an agent with grep."""
     settings, seen = Settings(), set()
-    lines = with_plain_aliases(with_plain_spaces(text), keep_lines=True).split("\n", EDITED_LINES)
+    lines = with_plain_aliases(as_seen(text), keep_lines=True).split("\n", EDITED_LINES)
     for number, line in enumerate(lines, 1):
         match, fault = _SETTING.match(line), None
         if not match:
@@ -115,9 +115,7 @@ def _apply(settings: Settings, name: str, value: str) -> bool:
         case "PAGES" if not any(re.search(_OUTSIDE_THE_PROJECT, path) for path in paths):
             settings.pages = [posixpath.normpath(path.replace("\\", "/")) for path in paths if path]
         case "AGENT_ALIASES" if all(alias.strip() and ids.strip() for alias, _, ids in groups):
-            settings.agent_aliases = {
-                alias.strip(): ids.replace(",", " ").split() for alias, _, ids in groups
-            }
+            settings.agent_aliases = {a.strip(): ids.replace(",", " ").split() for a, _, ids in groups}
         case "NOTE_NAMES" if value.lower() in ("readable", "default"):
             settings.readable_names = value.lower() == "readable"
         case "EVENT_NOTES_SINCE" if re.fullmatch(_MONTH_OR_DAY, value):

@@ -51,7 +51,6 @@ ROTATION = "rotation.json"  # how to finish a rotation that was cut short
 # Disposable:
 UNFINISHED_DIGEST = "unfinished-digest-*"  # marks a digest that was cut short
 TASKS = "tasks"  # the checkout as it was when each open task began
-EVENT_COUNT = "counted"  # how many events work.log had at the last count
 INDEX_LINES = "index-lines"  # the lines lately put in INDEX.md's blocks
 SPARE_NOTE = "note.tmp"  # a note on its way into generated/
 SPARE_CACHE = "cache"  # the cache, where the user's folder cannot be written

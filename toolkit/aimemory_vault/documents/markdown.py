@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from aimemory_vault.base.classes import dataclass
-from aimemory_vault.base.decoding import with_plain_spaces
+from aimemory_vault.base.decoding import as_seen
 from aimemory_vault.base.inert import printable
 from aimemory_vault.base.limits import FRONTMATTER_CHARS
 from aimemory_vault.base.names import folded
@@ -110,7 +110,7 @@ def read_markdown(text: str) -> Markdown:
     # Only here, so that a command with nothing to parse never loads markdown-it.
     from aimemory_vault.documents.parser import parse_markdown
 
-    text = with_plain_spaces(text)
+    text = as_seen(text)
     return parse_markdown(text, _read_frontmatter(text))
 
 
