@@ -100,7 +100,7 @@ def test_claudes_hooks_ignore_copilot_and_cursor_but_not_a_claude_that_they_star
 def test_only_the_users_words_are_a_prompt(name, event, prompt, words):
     payload = {"session_id": "s", "session": "s", "prompt": prompt, "text": prompt}
     read = harness_named(name).event(event, payload, {})
-    assert (read and read.text) == words
+    assert (read.kind, read.text) == (("prompt", words) if words else ("nudge", ""))
 
 
 @pytest.mark.parametrize("name", [name for name in WITH_HOOKS if harness_named(name).can_go_on])
@@ -108,8 +108,8 @@ def test_what_makes_an_agent_go_on_is_not_taken_for_a_prompt(name):
     harness = harness_named(name)
     *_, reason = re.findall(r'"([^"]*waits.)"', harness.go_on("A handoff waits."))
     event = next(event for event, kind in harness.hook_events.items() if kind == "prompt")
-    assert harness.event(event, {"session_id": "s", "sessionId": "s", "prompt": "Hi"}, {})
-    assert harness.event(event, {"session_id": "s", "sessionId": "s", "prompt": reason}, {}) is None
+    assert harness.event(event, {"session_id": "s", "sessionId": "s", "prompt": "Hi"}, {}).kind == "prompt"
+    assert harness.event(event, {"session_id": "s", "sessionId": "s", "prompt": reason}, {}).kind == "nudge"
 
 
 def test_cursor_as_its_documents_describe_it(tmp_path):

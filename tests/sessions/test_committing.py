@@ -120,7 +120,7 @@ def test_nothing_stays_staged_or_complete_if_the_commit(shop, window, how):
     window.start() if how == "is killed" else window.close()
     assert {line[:2] for line in status(shop)} == {" M", "??"}
     assert tasks(shop) == [("Add rye", "partial")]
-    assert "Committing" not in shop.session_logs()
+    assert "Committed" not in shop.session_logs()
 
 
 def test_a_turn_whose_commit_was_refused_is_not_complete(shop, window):
@@ -155,7 +155,7 @@ def test_a_brief_tells_only_the_real_end(shop, window):
     window.run("git commit -am Rye")
     window.answer("Rye is in.")
     brief = Window(shop, "two", "claude-sonnet-5").start()
-    assert "Rye is in." in brief and "Committing" not in brief
+    assert "Rye is in." in brief and "Committed" not in brief
 
 
 def test_a_handoff_leaves_a_clean_checkout_free_to_pull(shop, window):
@@ -214,3 +214,19 @@ def test_the_next_agent_is_told_that_the_quota_ran_out(shop, window):
     log_event(shop, "user", "NOTE", "Over to you.")
     brief = Window(shop, "two", "claude-sonnet-5").start()
     assert "reached a usage limit" in brief and "user, last seen" not in brief
+
+
+@pytest.mark.parametrize(
+    ("options", "what"),
+    [
+        ("-m 'Add rye'", "“Add rye”"),
+        ("-F - <<'EOF'\nAdd rye\n\nMore\nEOF", "“Add rye”"),
+        ("-F README.md", "the work"),
+    ],
+)
+def test_a_clone_that_never_gets_the_real_end_knows_what_was_committed(shop, window, tmp_path, options, what):
+    window.run(f"git commit -a {options}")
+    window.answer("Rye is in.")
+    git(tmp_path, "clone", "-q", shop.project, "clone")
+    [end] = list_events(Vault(tmp_path.resolve() / "clone/AIMemory"), type="WORK_END").events
+    assert end.summary == f"Complete: Committed {what}. Logged at the commit, before the turn ended."

@@ -5,7 +5,19 @@ import shutil
 import pytest
 
 from aimemory_vault.log.format import read_log
-from driver import Vault, ask, capture, hook, list_events, log_event, result, show_status, sync, why
+from driver import (
+    Vault,
+    ask,
+    capture,
+    hook,
+    list_events,
+    log_event,
+    result,
+    show_handoff,
+    show_status,
+    sync,
+    why,
+)
 from helpers import append, event, git, notes, write
 from sessions.window import Window
 
@@ -135,7 +147,7 @@ def test_the_agents_commit_takes_the_task_with_it(shop, window):
             "git add -A && git commit -m \"$(cat <<'EOF'\nList prices\n\nMore\nEOF\n)\"", commit_all(shop)
         )
     window.answer()
-    assert is_clean(shop) and "Committing “List prices”.\n" in shop.session_logs()
+    assert is_clean(shop) and "Committed “List prices”. " in shop.session_logs()
     assert logged(shop).count("WORK_START") == 1 and "menu.txt" in shop.session_logs()
 
 
@@ -294,3 +306,65 @@ def test_the_brief_says_that_logging_is_done(shop, window):
     assert is_said(env=window.environ)
     capture(shop, "private")
     assert not is_said(env=window.environ) and "done for you" not in window.start()
+
+
+@pytest.mark.parametrize("has_committed", [False, True])
+def test_a_turn_whose_prompts_hook_was_killed_is_a_task_of_its_own(shop, window, has_committed):
+    window.prompt("Add rye")
+    window.write("rye.txt")
+    window.answer("Rye is in.")
+    window.begin_turn()
+    window.write("spelt.txt")
+    if has_committed:
+        window.run("git add -A && git commit -m Spelt")
+    window.answer("Spelt is in.")
+    assert [task[1:] for task in tasks(shop)] == [("complete", 1)] * 2
+    [rye] = [note for note in notes(shop, "task") if note["summary"] == "Add rye"]
+    assert "Rye is in." in rye.body and "pelt" not in rye.body
+
+
+def test_work_after_a_notification_belongs_to_the_turn_that_asked(shop, window):
+    window.prompt("Add rye")
+    window.answer("An agent is at it.")
+    window.prompt("<task-notification>Done</task-notification>")
+    window.write("rye.txt")
+    window.answer("Rye is in.")
+    assert tasks(shop) == [("Add rye", "complete", 1)] and len(window.story.turns) == 1
+
+
+@pytest.mark.parametrize("has_replied", [False, True])
+def test_a_turn_that_ends_on_a_question_is_partial_and_stuck_only_if_left(shop, window, has_replied):
+    window.prompt("Add refunds")
+    window.write("tax.py")
+    window.answer("The form is there.\n\nShould refunds be cash or vouchers?")
+    assert tasks(shop) == [("Add refunds", "partial", 1)] and not show_status(shop).stuck
+    if has_replied:
+        window.prompt("Leave it as it is")
+        window.answer()
+    window.close()
+    assert bool(show_status(shop).stuck) != has_replied
+
+
+@pytest.mark.parametrize("to", ["claude", "claude-opus-5"])
+@pytest.mark.parametrize("has_committed", [False, True])
+def test_the_turn_that_finishes_a_continued_session_closes_its_handoff(shop, window, to, has_committed):
+    left = Window(shop, "left", "gpt-5")
+    left.prompt("Add refunds")
+    left.write("tax.py")
+    left.close()
+    sent = result(shop, "continue", "--to", to, "--yes")
+    window.prompt(sent.paste)
+    window.write("tax.py", "cash or vouchers")
+    window.answer("Cash or vouchers?")
+    assert show_handoff(shop, sent.file).handoff.status == "open"
+    window.prompt("Cash")
+    window.write("tax.py", "cash")
+    if has_committed:
+        window.run("git add -A && git commit -m Refunds")
+    window.answer("Refunds are finished.")
+    assert show_handoff(shop, sent.file).handoff.status == "closed" and not show_status(shop).stuck
+    assert is_clean(shop) == has_committed
+    window.prompt("Add rye")
+    window.write("rye.txt")
+    window.answer()
+    assert shop.session_logs().count("| HANDOFF_CLOSED") == 1

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from aimemory_vault.log.format import read_log
-from aimemory_vault.sessions import redaction
+from aimemory_vault.sessions import shell
 from aimemory_vault.sessions.format import read_entries
 from driver import BIN, Vault, call_tool, capture, hook_failures, live_sessions, result, run, start, sync
 from helpers import git, notes
@@ -220,7 +220,7 @@ def test_the_hook_after_a_tool_loads_nothing_heavy(shop, window):
     ],
 )
 def test_what_a_command_does(command, commits, tests):
-    assert (redaction.commits(command), redaction.runs_tests(command)) == (commits, tests)
+    assert (shell.commits(command), shell.runs_tests(command)) == (commits, tests)
 
 
 def test_hooks_that_run_at_once_record_each_thing_once(shop, window):

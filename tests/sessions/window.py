@@ -29,6 +29,8 @@ class Window:
         return {"session_id": self.session, "cwd": str(self.cwd), "model": self.model, **fields}
 
     def send(self, event, **fields):
+        if "tool_name" in fields:
+            fields.setdefault("prompt_id", self._turn)
         self.sent.append((event, fields))
         reply = hook("claude", event, self.payload(**fields), self.vault.root.name)
         assert hook_failures(self.vault) == []
@@ -37,8 +39,12 @@ class Window:
     def start(self):
         return self.send("SessionStart", source="startup")
 
-    def prompt(self, text):
+    def begin_turn(self):
+        """Alone, it is a prompt whose hook was killed."""
         self._turn = f"turn-{next(self._ids)}"
+
+    def prompt(self, text):
+        self.begin_turn()
         return self.send("UserPromptSubmit", prompt=text, prompt_id=self._turn)
 
     def write(self, name, text="rye 4\n"):

@@ -6,28 +6,26 @@ what the agent is meant to hear.
 
 import os
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from aimemory_vault.base import consent, mirror
+from aimemory_vault.base import consent, mirror, state
 from aimemory_vault.base.limits import HOOK_PAYLOAD_BYTES, MB
 from aimemory_vault.base.paths import FOLDER_NAME, Paths, find_paths, is_hooked
 from aimemory_vault.harnesses import WITH_HOOKS, events, harness_named
 from aimemory_vault.harnesses.base import IDLE, WAKE_CODE, Harness
 from aimemory_vault.harnesses.events import HookEvent
 from aimemory_vault.harnesses.fields import parsed
-from aimemory_vault.news.hook import Say, deliver
+from aimemory_vault.sessions import live
+from aimemory_vault.sessions import store as logs
 from aimemory_vault.sessions.caller import session_named
-from aimemory_vault.sessions.live import live_path, live_session, present, session_key
-from aimemory_vault.sessions.store import is_forgotten, note_failure, note_fired
-from aimemory_vault.sessions.twins import is_second
 
 _PATIENCE_SECONDS = 3
 _DRAINED_BYTES = 1024 * MB
-
+_TWINS_APART_SECONDS = 30  # twice as long as a hook may take
+_MOST_CALLS = 200  # that wait for a twin
 _PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"  # Gemini CLI and Copilot set it too
-_TOOL_EVENTS = (events.BEFORE_TOOL, events.AFTER_TOOL)
-_ENDINGS = (events.TURN_END, events.ERROR, events.INTERRUPT, events.END)
 
 
 def run_hook(arguments: list[str]) -> None:
@@ -83,7 +81,12 @@ def _has_input() -> bool:
 
 
 def answer_hook(
-    harness_name: str, event_name: str, vault_name: str, data: bytes, say: Say, is_users: bool = False
+    harness_name: str,
+    event_name: str,
+    vault_name: str,
+    data: bytes,
+    say: Callable[[str], object],
+    is_users: bool = False,
 ) -> None:
     """`say` prints, and mostly is not called. The user's own hooks run in every project."""
     hook = f"{harness_name[:40]} {event_name[:40]}"
@@ -91,15 +94,15 @@ def answer_hook(
         harness, event = _read(harness_name, event_name, data)
     except Exception as error:
         if (paths := find_paths(os.getcwd(), vault_name)) and (not is_users or is_hooked(paths)):
-            note_failure(paths.store, f"{hook}: {_described(error)}")
+            logs.note_failure(paths.store, f"{hook}: {_described(error)}")
         return
     paths = _paths_of(harness, event, vault_name) if event else None
     if not event or not paths or (is_users and not is_hooked(paths)):
         return
     if event.from_subagent:  # it may have a worktree of its own, which does not move its session
-        parent = live_session(paths.store, session_key(harness.name, event.session))
+        parent = live.live_session(paths.store, live.session_key(harness.name, event.session))
         paths = parent.paths_in(paths.store) if parent else paths
-    if is_second(paths.store, hook, event, is_users):
+    if _is_second(paths.store, hook, event, is_users):
         return
     if not mirror.tend(paths):
         if event.kind != events.START:  # whose brief says what has happened
@@ -107,6 +110,8 @@ def answer_hook(
     elif event.session:
         _keep_house(paths, harness, event, hook)
     with _noting_failure(paths, hook):
+        from aimemory_vault.news.hook import deliver  # which the hook that waits while idle seldom needs
+
         deliver(paths, harness, event_name, event, say)
 
 
@@ -114,27 +119,60 @@ def _paths_of(harness: Harness, event: HookEvent, vault_name: str) -> Paths | No
     """A session stays with the repository in which it began, wherever its shell goes."""
     folders = list(filter(os.path.isabs, (event.cwd, *event.other_folders))) or [os.getcwd()]
     here = next(filter(None, (find_paths(folder, vault_name) for folder in folders)), None)
-    key = session_key(harness.name, event.session)
-    if event.kind == events.START or (here and os.path.exists(live_path(here.store, key))):
+    key = live.session_key(harness.name, event.session)
+    if event.kind == events.START or (here and os.path.exists(live.live_path(here.store, key))):
         return here
     with suppress(OSError):  # the working folder may be gone
         began = find_paths(os.environ.get(_PROJECT_VARIABLE) or os.getcwd(), vault_name)
-        if began and (session := live_session(began.store, key)):
+        if began and (session := live.live_session(began.store, key)):
             return session.paths_in(began.store) if os.path.isdir(session.project) else began
     return here
 
 
+def _is_second(store: str, hook: str, event: HookEvent, is_users: bool) -> bool:
+    """A harness runs both the user's hook and the project's for one event, and only the first acts.
+
+    Their files cannot tell, since which a harness loads depends on trust, flags and the folder it started in.
+    So each call leaves a line, which its twin takes away.
+    """
+    if not is_users and not os.path.exists(os.path.join(state.settings_folder(), state.USER_CONNECTED)):
+        return False
+    call = live.checksum(ascii((hook, event.session, event.command, event.written, event.read)))
+    own, twin = (f"{call} {int(whose)} ".encode() for whose in (is_users, not is_users))
+    with suppress(OSError), logs.locked_file(os.path.join(store, state.HOOKS, "calls")) as file:
+        now, lines = time.time(), []
+        for line in os.read(file, MB).splitlines()[-_MOST_CALLS:]:
+            seconds = line.rpartition(b" ")[2]
+            if seconds.isdigit() and abs(now - int(seconds)) < _TWINS_APART_SECONDS:
+                lines.append(line)
+        if first := next((line for line in lines if line.startswith(twin)), None):
+            lines.remove(first)
+        os.ftruncate(file, 0)
+        os.write(file, b"\n".join(lines if first else [*lines, b"%s%d" % (own, now)]))
+        return bool(first)
+    return False
+
+
 def _keep_house(paths: Paths, harness: Harness, event: HookEvent, hook: str) -> None:
-    mode = consent.capture_mode(paths.store)
-    if mode != consent.OFF and is_forgotten(paths.store, session_key(harness.name, event.session)):
+    key, mode = live.session_key(harness.name, event.session), consent.capture_mode(paths.store)
+    if mode != consent.OFF and logs.is_forgotten(paths.store, key):
         mode = consent.OFF
-    has_ended = event.kind in _ENDINGS
-    if event.kind not in _TOOL_EVENTS:
+    has_ended = event.kind in events.ENDINGS
+    if event.kind not in events.TOOLS:
         with _noting_failure(paths, hook):
-            has_ended |= _end_dead_sessions(paths, harness, event)
+            from aimemory_vault.sessions.recording import end_dead_sessions
+
+            # At a start, the killed may include this session's earlier run.
+            has_ended |= bool(end_dead_sessions(paths.store, "" if event.kind == events.START else key))
     with _noting_failure(paths, hook):
-        note_fired(paths.store, harness.name)
-        _capture(paths, harness, event, mode)
+        logs.note_fired(paths.store, harness.name)
+        if mode == consent.OFF:
+            with live.present(paths, harness.name, event):
+                pass
+        elif _is_worth_recording(paths, key, event):
+            from aimemory_vault.sessions.recording import record
+
+            record(paths, harness.name, event, mode)
     if has_ended and mode != consent.OFF:
         with _noting_failure(paths, hook):
             from aimemory_vault.watcher.fallback import update_notes
@@ -160,29 +198,12 @@ def _read(harness_name: str, event_name: str, data: bytes) -> tuple[Harness, Hoo
     return harness, harness.event(event_name, payload, os.environ)
 
 
-def _capture(paths: Paths, harness: Harness, event: HookEvent, mode: str) -> None:
-    is_idle_tool = event.kind in _TOOL_EVENTS and not (event.command or event.written) and event.todos is None
-    if mode != consent.OFF and (not is_idle_tool or _changes_the_session(paths, harness, event)):
-        from aimemory_vault.sessions.recording import record
-
-        record(paths, harness.name, event, mode)
-    elif mode == consent.OFF:
-        with present(paths, harness.name, event):
-            pass
-
-
-def _changes_the_session(paths: Paths, harness: Harness, event: HookEvent) -> bool:
-    """Any tool ends a wait for the user, and shows a move to another worktree."""
-    session = live_session(paths.store, session_key(harness.name, event.session))
+def _is_worth_recording(paths: Paths, key: str, event: HookEvent) -> bool:
+    """A tool that only reads still ends a wait for the user, and shows a move to another worktree."""
+    if event.kind not in events.TOOLS or event.command or event.written or event.todos is not None:
+        return True
+    session = live.live_session(paths.store, key)
     return bool(session and (session.is_waiting or session.project != paths.project))
-
-
-def _end_dead_sessions(paths: Paths, harness: Harness, event: HookEvent) -> bool:
-    """End killed sessions. At a start that includes this one's earlier run."""
-    from aimemory_vault.sessions.recording import end_dead_sessions
-
-    speaking = "" if event.kind == events.START else session_key(harness.name, event.session)
-    return bool(end_dead_sessions(paths.store, speaking))
 
 
 @contextmanager
@@ -190,7 +211,7 @@ def _noting_failure(paths: Paths, hook: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        note_failure(paths.store, f"{hook}: {_described(error)}")
+        logs.note_failure(paths.store, f"{hook}: {_described(error)}")
 
 
 def _described(error: Exception) -> str:

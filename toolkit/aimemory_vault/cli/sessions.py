@@ -10,19 +10,9 @@ from typer import Argument, Option
 from aimemory_vault.base.dates import spoken
 from aimemory_vault.base.inert import counted, shorten
 from aimemory_vault.base.problems import Failure
+from aimemory_vault.cli import frame
 from aimemory_vault.cli.erase import approval, erased_lines
-from aimemory_vault.cli.frame import (
-    AGENT,
-    DRY_RUN,
-    Heading,
-    Reply,
-    YesOption,
-    at_terminal,
-    command,
-    new_app,
-    new_group,
-    say,
-)
+from aimemory_vault.cli.frame import AGENT, DRY_RUN, Heading, Reply, YesOption, command, new_app, new_group
 from aimemory_vault.cli.lines import columns, passing_on_lines
 from aimemory_vault.project import Project
 from aimemory_vault.sessions.reading import SessionView, TurnView, list_sessions, show_session
@@ -142,10 +132,10 @@ def continue_(
     def may_write(text: str) -> bool:
         if yes:
             return True
-        if not at_terminal():
+        if not frame.at_terminal():
             message = "the handoff would put the session's private text into a tracked file"
             raise Failure("approval_required", message, "read it with --dry-run, then pass --yes")
-        say(text, sys.stderr)
+        frame.say(text, sys.stderr)
         return typer.confirm("Write this to a file that git tracks?", default=False)
 
     done = continue_session(project, session, to, may_write)

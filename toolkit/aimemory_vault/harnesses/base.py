@@ -2,20 +2,13 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from aimemory_vault.harnesses.events import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    OUR_MARK,
-    PERMISSION,
-    PROMPT,
-    REMARK,
-    START,
-    TURN_END,
-    HookEvent,
-)
+from aimemory_vault.harnesses import events
+from aimemory_vault.harnesses.events import HookEvent
+from aimemory_vault.harnesses.fields import absolute, field, items, string
 
 AGENTS_MD = "AGENTS.md"
 SHARED_SKILLS = ".agents/skills"
@@ -23,7 +16,6 @@ HOOK_SECONDS = 15
 IDLE = "Idle"  # our name for the hook that waits in the background, and can wake its session
 WAKE_SECONDS = 12 * 3600
 WAKE_CODE = 75  # it exits with this to do so; a broken program may well exit with 2
-MOST_OPEN_CALLS = 32  # that a transcript's reader keeps while it waits for their results
 # For a harness that sends every tool's schema in every request. Its shell does the rest.
 FEW_TOOLS = ("search", "why", "log", "handoffs", "handoff_send")
 
@@ -32,6 +24,9 @@ FEW_TOOLS = ("search", "why", "log", "handoffs", "handoff_send")
 # covers the whole line, a missing program included. sh has left before it comes to the trap.
 _QUIETLY = "2>${null-/dev/null}; exit 0; trap {exit}"
 FOLDER_VARIABLE = "AIMEMORY_FOLDER"  # tells a server that starts elsewhere which folder is open
+
+_PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 
 Environ = Mapping[str, str]
 Rule = tuple[str, tuple[str, ...], str]  # a JSON file, the keys that lead to a list in it, and an item
@@ -59,6 +54,7 @@ class Harness:
     user_folder = ""  # of its settings for all projects, in the home folder
     user_folder_variable = ""  # names another
     user_hook_file = ""  # in that folder
+    transcripts = ""  # a pattern for those in that folder, of every project
     plugin = ""  # the file beside this one that is copied to `hook_file`
     hook_events: Mapping[str, str] = {}  # its name for each event that we hook, and our kind
     trust_steps = ""
@@ -71,26 +67,58 @@ class Harness:
     can_go_on = True
     borrower_variable = ""  # is set where another harness runs its hooks, and may send them no payload
 
+    # The names of its tools.
+    shells: Sequence[str] = ()
+    editors: Sequence[str] = ()
+    readers: Sequence[str] = ()
+    todo_tool = ("", "", "")  # also the argument that holds the list, and the key of each item's words
+    dialogs: Sequence[str] = ()  # if it tells of other things too, its notifications that wait for the user
+
     def event(self, name: str, payload: object, environ: Environ) -> HookEvent | None:
         """Our event for the hook of this name, or None if there is nothing to record or answer."""
         kind = self.hook_events.get(name)
-        event = self.read_payload(kind, name, payload, environ) if kind else None
-        if event:
-            event.takes_context &= name in self.context_events
-        if event and event.kind == START and not event.session and not event.from_subagent:
-            return event  # nothing can be recorded, but it gets its brief
-        if not event or not is_wanted(event):
+        if (
+            kind == events.PERMISSION
+            and self.dialogs
+            and string(payload, "notification_type") not in self.dialogs
+        ):
             return None
-        if event.key:
-            event.key = f"{event.kind}:{event.key}:{_checksum(event)}"
-        return event
+        if not kind or not (event := self.read_payload(kind, name, payload, environ)):
+            return None
+        event.takes_context &= name in self.context_events
+        if event.kind == events.START and not event.session and not event.from_subagent:
+            return event  # nothing can be recorded, but it gets its brief
+        if event.kind == events.PROMPT and not _is_users(event.text):
+            event.kind, event.text = events.NUDGE, ""
+        event.key = event.key and f"{event.kind}:{event.key}:{_checksum(event)}"
+        return event if is_wanted(event) else None
 
     def read_payload(self, kind: str, name: str, payload: object, environ: Environ) -> HookEvent | None:
         return None
 
+    def describe_tool(self, event: HookEvent, tool: str, arguments: object, output: str = "") -> None:
+        """A tool that failed has read and changed nothing."""
+        todo_tool, todo_argument, words_key = self.todo_tool
+        paths = absolute(event.cwd, *(string(arguments, key) for key in _PATH_ARGUMENTS))
+        if tool in self.shells:
+            event.command, event.output = string(arguments, "command"), output
+        elif event.failed or not tool:
+            return
+        elif tool in self.readers:
+            event.read = paths
+        elif tool in self.editors:
+            event.written = paths
+        elif tool == "apply_patch":
+            patch = string(arguments) or "".join(
+                string(arguments, k) for k in ("command", "input", "patchText")
+            )
+            event.written = absolute(event.cwd, *map(str.strip, re.findall(_PATCHED_FILE, patch)))
+        elif tool == todo_tool:
+            event.todos = todo_list(items(arguments, todo_argument), words_key)
+
     @property
     def start_event(self) -> str:
-        return next(name for name, kind in self.hook_events.items() if kind == START)
+        return next(name for name, kind in self.hook_events.items() if kind == events.START)
 
     def users_folder(self, environ: Environ) -> str:
         return os.path.expanduser(environ.get(self.user_folder_variable) or f"~/{self.user_folder}")
@@ -110,17 +138,13 @@ class Harness:
 
     def go_on(self, text: str) -> str:
         """What a hook prints at the turn's end to make the agent go on; empty where it cannot."""
-        return json.dumps(self.go_on_reply(OUR_MARK + text)) if self.can_go_on else ""
+        return json.dumps(self.go_on_reply(events.OUR_MARK + text)) if self.can_go_on else ""
 
     def context_reply(self, name: str, text: str) -> dict[str, object]:
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
     def go_on_reply(self, text: str) -> dict[str, object]:
         return {"decision": "block", "reason": text}
-
-    def transcript_files(self, environ: Environ) -> Iterable[str]:
-        """Its transcripts on this machine, of every project."""
-        return ()
 
     def transcript_events(self, path: str, rows: Iterable[object]) -> Iterator[HookEvent]:
         """The events in one transcript's rows, beginning with a start that names the session and folder.
@@ -160,20 +184,48 @@ class Hookless(Harness):
         self.name, self.title, self.signs, self.reading_list = name, name.title(), signs, reading_list
 
 
+def usual_event(kind: str, payload: object) -> HookEvent:
+    """From a payload of Claude Code's form, which other harnesses have taken up."""
+    event = HookEvent(kind, string(payload, "session_id"), string(payload, "cwd"), string(payload, "model"))
+    event.turn = string(payload, "prompt_id") or string(payload, "turn_id")
+    event.key = string(payload, "tool_use_id") or event.turn or string(payload, "timestamp")
+    event.from_subagent = bool(string(payload, "agent_id"))
+    event.is_continuation = field(payload, "stop_hook_active") is True
+    if kind == events.START and string(payload, "source") == "compact":
+        event.kind = events.COMPACT
+    elif kind == events.PERMISSION:
+        event.text = string(payload, "message")
+    elif kind in (events.TURN_END, events.ERROR):
+        event.text = string(payload, "last_assistant_message") or string(payload, "error")
+    return event
+
+
+def files_matching(folder: str, pattern: str) -> list[str]:
+    from glob import glob
+
+    return [os.path.join(folder, name) for name in glob(pattern, root_dir=folder, recursive=True)]
+
+
+def todo_list(entries: list[object], words_key: str) -> list[tuple[str, str]]:
+    return [(string(entry, "status"), words) for entry in entries if (words := string(entry, words_key))]
+
+
 def is_wanted(event: HookEvent) -> bool:
     """False for a prompt that is not the user's, and for all that a subagent does but use tools."""
-    if not event.session:
+    if not event.session or (event.from_subagent and event.kind not in (*events.TOOLS, events.PERMISSION)):
         return False
-    if event.from_subagent and event.kind not in (BEFORE_TOOL, AFTER_TOOL, PERMISSION):
-        return False
-    if event.kind in (PROMPT, REMARK):
-        return bool(event.text) and not event.text.startswith(OUR_MARK)
-    return event.kind != BEFORE_TOOL or bool(event.command)
+    if event.kind in (events.PROMPT, events.REMARK):
+        return _is_users(event.text)
+    return event.kind != events.BEFORE_TOOL or bool(event.command)
+
+
+def _is_users(text: str) -> bool:
+    return bool(text) and not text.startswith(events.OUR_MARK)
 
 
 def _checksum(event: HookEvent) -> int:
     """Tells apart events that share an id, such as two prompts in one turn. hashlib is slow to import."""
-    goes_on = event.kind == TURN_END and event.is_continuation
+    goes_on = event.kind == events.TURN_END and event.is_continuation
     content = ascii((event.text, event.command, event.written, goes_on))
     return int.from_bytes(content.encode()) % 4_294_967_291
 

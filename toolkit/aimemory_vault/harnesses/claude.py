@@ -6,27 +6,23 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from aimemory_vault.harnesses import events
-from aimemory_vault.harnesses.base import MOST_OPEN_CALLS, WAKE_CODE, WAKE_SECONDS, Environ, Harness, Rule
+from aimemory_vault.harnesses import base, events
+from aimemory_vault.harnesses.base import WAKE_CODE, WAKE_SECONDS, Environ, Harness, Rule
 from aimemory_vault.harnesses.events import HookEvent
 from aimemory_vault.harnesses.fields import (
-    absolute,
     answered,
     field,
-    files_matching,
     items,
     last_rows,
     moment,
-    parsed_file,
+    parsed,
     string,
+    tail_of,
     text_of,
-    todo_list,
     without_elements,
 )
 
-_SHELLS = ("Bash", "PowerShell")
-_DIALOGS = ("permission_prompt", "elicitation_dialog")
-_EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_MOST_OPEN_CALLS = 32  # that are kept while a transcript is read on for their results
 _REFUSAL = (
     r"(?s)(?:The user doesn't want|Permission for this tool use was denied).{0,400}?"
     r"(?:the user said|reason for the rejection):(?!\s*The user wants to clarify)"
@@ -34,14 +30,8 @@ _REFUSAL = (
 )
 _REMARK_SIGNS = (b'"queued_command"', b"the user said:", b"reason for the rejection:")
 _ADDED_TO_PROMPTS = (
-    "task-notification",
-    "system-reminder",
-    "ide_opened_file",
-    "ide_selection",
-    "local-command-caveat",
-    "local-command-stdout",
-    "bash-stdout",
-    "bash-stderr",
+    *("task-notification", "system-reminder", "ide_opened_file", "ide_selection"),
+    *("local-command-caveat", "local-command-stdout", "bash-stdout", "bash-stderr"),
 )
 
 
@@ -77,44 +67,30 @@ class ClaudeCode(Harness):
     context_events = ("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure")
     session_variable = "CLAUDE_CODE_SESSION_ID"
     borrower_variable = "CURSOR_VERSION"
+    shells = ("Bash", "PowerShell")
+    editors = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+    readers = ("Read",)
+    todo_tool = ("TodoWrite", "todos", "content")
+    dialogs = ("permission_prompt", "elicitation_dialog")
+    transcripts = "projects/*/*.jsonl"
 
     def read_payload(self, kind: str, name: str, payload: object, environ: Environ) -> HookEvent | None:
         if _is_from_another_harness(payload, environ):
             return None
-        event = HookEvent(
-            kind, string(payload, "session_id"), string(payload, "cwd"), string(payload, "model")
-        )
-        event.from_subagent = bool(string(payload, "agent_id"))
-        if kind == events.START and string(payload, "source") == "compact":
-            event.kind = events.COMPACT
-        elif kind == events.PROMPT:
-            event.key = string(payload, "prompt_id")
+        event, tool = base.usual_event(kind, payload), string(payload, "tool_name")
+        if kind == events.PROMPT:
             event.text = without_elements(string(payload, "prompt"), *_ADDED_TO_PROMPTS)
-        elif kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
-            event.key = string(payload, "tool_use_id")
-            if kind == events.AFTER_TOOL:
-                event.failed = name == "PostToolUseFailure"
+        elif tool == "AskUserQuestion" and (answers := _answers_in(field(payload, "tool_response"))):
+            event.kind, event.text = events.REMARK, answers
+        elif tool in ("TaskCreate", "TaskUpdate"):
+            event.todos = self._tasks(event.session, environ)
+        elif kind in events.TOOLS:
+            event.failed = name == "PostToolUseFailure"
             output = string(payload, "error") or string(payload, "tool_response", "stdout")
-            _describe_tool(event, string(payload, "tool_name"), field(payload, "tool_input"), output)
-            if string(payload, "tool_name") == "AskUserQuestion" and kind == events.AFTER_TOOL:
-                event.text = _answers_in(field(payload, "tool_response"))
-                event.kind = events.REMARK if event.text else kind
-            if string(payload, "tool_name") in ("TaskCreate", "TaskUpdate"):
-                event.todos = self._tasks(event.session, environ)
-        elif kind == events.PERMISSION:
-            if string(payload, "notification_type") not in _DIALOGS:
-                return None
-            event.text = string(payload, "message")
-        elif kind in (events.TURN_END, events.ERROR):
-            event.key = string(payload, "prompt_id")
-            event.text = string(payload, "last_assistant_message") or string(payload, "error")
-            event.is_continuation = field(payload, "stop_hook_active") is True
-        if event.kind in (events.TURN_END, events.ERROR, events.COMPACT):
+            self.describe_tool(event, tool, field(payload, "tool_input"), output)
+        elif event.kind in (events.TURN_END, events.ERROR, events.COMPACT):
             event.remarks = _last_remarks(event.session, string(payload, "transcript_path"))
         return event
-
-    def transcript_files(self, environ: Environ) -> Iterable[str]:
-        return files_matching(self.users_folder(environ), "projects/*/*.jsonl")
 
     def transcript_events(self, path: str, rows: Iterable[object]) -> Iterator[HookEvent]:
         calls: dict[str, HookEvent] = {}
@@ -135,7 +111,7 @@ class ClaudeCode(Harness):
 
     def hook_entry(self, name: str, line: str) -> dict[str, object]:
         entry = super().hook_entry(name, line)
-        return {"matcher": "|".join(_SHELLS), **entry} if name == "PreToolUse" else entry
+        return {"matcher": "|".join(self.shells), **entry} if name == "PreToolUse" else entry
 
     def with_waker(self, name: str, entry: dict[str, object], command: str) -> dict[str, object]:
         """It wakes at exit code 2. To PowerShell, `${null-…}` is nothing."""
@@ -154,8 +130,9 @@ class ClaudeCode(Harness):
     def _tasks(self, session: str, environ: Environ) -> list[tuple[str, str]]:
         """Its task tools change one item at a time, and it keeps each in a numbered file."""
         name = os.path.basename(environ.get("CLAUDE_CODE_TASK_LIST_ID") or session)
-        paths = files_matching(os.path.join(self.users_folder(environ), "tasks", name), "*.json")
-        return todo_list([parsed_file(path) for path in sorted(paths, key=lambda p: (len(p), p))], "subject")
+        paths = base.files_matching(os.path.join(self.users_folder(environ), "tasks", name), "*.json")
+        paths.sort(key=lambda path: (len(path), path))
+        return base.todo_list([parsed(tail_of(path)) for path in paths], "subject")
 
 
 def _is_from_another_harness(payload: object, environ: Environ) -> bool:
@@ -165,18 +142,6 @@ def _is_from_another_harness(payload: object, environ: Environ) -> bool:
     own = ["projects", f"{string(payload, 'session_id')}.jsonl"]  # VS Code's has such a name too
     is_own_transcript = re.split(r"[/\\]", string(payload, "transcript_path"))[-3::2] == own
     return not is_own_transcript and bool(environ.get("COPILOT_CLI") or field(payload, "timestamp"))
-
-
-def _describe_tool(event: HookEvent, tool: str, arguments: object, output: str) -> None:
-    paths = absolute(event.cwd, string(arguments, "file_path"), string(arguments, "notebook_path"))
-    if tool in _SHELLS:
-        event.command, event.output = string(arguments, "command"), output
-    elif tool in _EDITORS and not event.failed:
-        event.written = paths
-    elif tool == "Read" and not event.failed:
-        event.read = paths
-    elif tool == "TodoWrite" and not event.failed:
-        event.todos = todo_list(field(arguments, "todos"), "content")
 
 
 def _event_at(kind: str, session: str, row: object, text: str = "") -> HookEvent:
@@ -225,10 +190,10 @@ def _answers_in(result: object) -> str:
 def _said_by_agent(session: str, row: object, calls: dict[str, HookEvent]) -> Iterator[HookEvent]:
     content = field(row, "message", "content")
     for part in items(content):
-        if string(part, "type") == "tool_use" and len(calls) < MOST_OPEN_CALLS:
+        if string(part, "type") == "tool_use" and len(calls) < _MOST_OPEN_CALLS:
             call = calls[string(part, "id")] = _event_at(events.AFTER_TOOL, session, row)
             call.key = string(part, "id")
-            _describe_tool(call, string(part, "name"), field(part, "input"), "")
+            CLAUDE.describe_tool(call, string(part, "name"), field(part, "input"))
     if field(row, "isApiErrorMessage"):
         yield _event_at(events.ERROR, session, row, text_of(content))
     elif (text := text_of(content)) and string(row, "message", "stop_reason") != "tool_use":

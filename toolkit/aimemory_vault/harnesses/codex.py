@@ -5,22 +5,19 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from aimemory_vault.harnesses import events
+from aimemory_vault.harnesses import base, events
 from aimemory_vault.harnesses.base import AGENTS_MD, HOOK_SECONDS, SHARED_SKILLS, Environ, Harness
 from aimemory_vault.harnesses.events import HookEvent
 from aimemory_vault.harnesses.fields import (
     absolute,
     answered,
     field,
-    files_matching,
     items,
     last_rows,
     moment,
     parsed,
-    patched_files,
     string,
     text_of,
-    todo_list,
 )
 
 _DIALOG = "request_user_input"
@@ -55,32 +52,32 @@ class Codex(Harness):
     user_trust_steps = "trust the hooks when it asks; until then it skips them in silence"
     context_events = ("SessionStart", "UserPromptSubmit", "PostToolUse")
     session_variable = "CODEX_SESSION_ID"
+    shells = ("Bash",)
+    todo_tool = ("update_plan", "plan", "step")
+    transcripts = "*sessions/**/rollout-*.jsonl"  # archived ones too
 
     def read_payload(self, kind: str, name: str, payload: object, environ: Environ) -> HookEvent | None:
-        event = HookEvent(
-            kind, string(payload, "session_id"), string(payload, "cwd"), string(payload, "model")
-        )
-        event.from_subagent = bool(string(payload, "agent_id"))
-        event.key = string(payload, "tool_use_id") or string(payload, "turn_id")
-        if kind == events.START and string(payload, "source") == "compact":
-            event.kind = events.COMPACT
-        elif kind == events.PROMPT:
+        event, tool = base.usual_event(kind, payload), string(payload, "tool_name")
+        arguments, response = field(payload, "tool_input"), string(payload, "tool_response")
+        transcript = string(payload, "transcript_path")
+        if kind == events.PROMPT:
             event.text = _own_words(string(payload, "prompt"))
-        elif kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
-            _describe_tool(event, payload)
         elif kind == events.PERMISSION:
-            event.text = f"It asks to use {string(payload, 'tool_name') or 'a tool'}"
-        elif kind == events.TURN_END:
-            event.text = string(payload, "last_assistant_message")
-            event.is_continuation = field(payload, "stop_hook_active") is True
-        elif kind == events.END:
-            # No hook reports that the model failed.
-            row = next(last_rows(string(payload, "transcript_path"), b'"task_'), None)
-            event.text = _error_in(field(row, "payload"))
+            event.text = f"It asks to use {tool or 'a tool'}"
+        elif tool == _DIALOG and (answers := _answers_to(arguments, response)):
+            event.kind, event.text = events.REMARK, answers
+        elif kind in events.TOOLS and not (tool == "apply_patch" and re.match("Exit code: (?!0)", response)):
+            self.describe_tool(event, tool, arguments, response)
+            if event.command and kind == events.AFTER_TOOL:
+                # Only the transcript has the exit code, and the files that the command read.
+                rows = last_rows(transcript, event.key.encode(errors="replace"))
+                found = (field(row, "payload", "item") for row in rows)
+                _describe_outcome(
+                    event, next((item for item in found if string(item, "id") == event.key), None)
+                )
+        elif kind == events.END:  # no hook reports that the model failed
+            event.text = _error_in(field(next(last_rows(transcript, b'"task_'), None), "payload"))
         return event
-
-    def transcript_files(self, environ: Environ) -> Iterable[str]:
-        return files_matching(self.users_folder(environ), "*sessions/**/rollout-*.jsonl")  # archived ones too
 
     def transcript_events(self, path: str, rows: Iterable[object]) -> Iterator[HookEvent]:
         session = cwd = model = branch = ""
@@ -131,24 +128,6 @@ def _answers_to(dialog: object, output: str) -> str:
         (string(asked, "question"), "; ".join(map(string, items(answers, string(asked, "id"), "answers"))))
         for asked in items(dialog, "questions")
     )
-
-
-def _describe_tool(event: HookEvent, payload: object) -> None:
-    tool, command = string(payload, "tool_name"), string(payload, "tool_input", "command")
-    response = string(payload, "tool_response")
-    if tool == "apply_patch" and not re.match(r"Exit code: (?!0)", response):
-        event.written = absolute(event.cwd, *patched_files(command))
-    elif tool == _DIALOG and (answers := _answers_to(field(payload, "tool_input"), response)):
-        event.kind, event.text = events.REMARK, answers
-    elif tool == "update_plan":
-        event.todos = todo_list(field(payload, "tool_input", "plan"), "step")
-    elif tool == "Bash":
-        event.command, event.output = command, response
-        if event.kind == events.AFTER_TOOL:
-            # Only the transcript has the exit code, and the files that the command read.
-            rows = last_rows(string(payload, "transcript_path"), event.key.encode(errors="replace"))
-            found = (field(row, "payload", "item") for row in rows)
-            _describe_outcome(event, next((item for item in found if string(item, "id") == event.key), None))
 
 
 def _describe_outcome(event: HookEvent, item: object) -> None:

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Sequence
 
-from aimemory_vault.harnesses import events
+from aimemory_vault.harnesses import base, events
 from aimemory_vault.harnesses.base import AGENTS_MD, FEW_TOOLS, HOOK_SECONDS, SHARED_SKILLS, Environ, Harness
 from aimemory_vault.harnesses.events import HookEvent
 from aimemory_vault.harnesses.fields import (
@@ -17,18 +17,11 @@ from aimemory_vault.harnesses.fields import (
     items,
     last_rows,
     parsed,
-    patched_files,
     string,
-    todo_list,
     without_elements,
 )
 
-_SHELLS = ("bash", "powershell")
 _EDITOR_SERVERS = ".vscode/mcp.json"
-_EDITOR_WRITERS = (
-    *("create_file", "replace_string_in_file", "multi_replace_string_in_file", "insert_edit_into_file"),
-    *("apply_patch", "edit_notebook_file", "editFiles"),
-)
 _MOST_TRIES, _PAUSE_SECONDS = 100, 0.01
 
 
@@ -62,30 +55,29 @@ class Copilot(Harness):
     context_events = ("sessionStart", "userPromptSubmitted", "postToolUse")
     allow_steps = "start it with --allow-tool aimemory, which lets it use our server's tools"
     session_variable = "COPILOT_AGENT_SESSION_ID"
+    shells = ("bash", "powershell")
+    editors = ("create", "edit")
+    readers = ("view",)
+    dialogs = ("permission_prompt", "elicitation_dialog")  # `permissionRequest` fires for what is allowed too
 
     def read_payload(self, kind: str, name: str, payload: object, environ: Environ) -> HookEvent | None:
         if string(payload, "session_id"):
-            return _event_in_editor(kind, payload)
+            return _InEditor().read_payload(kind, name, payload, environ)
         parent = string(payload, "parentAgentId")
         event = HookEvent(kind, parent or string(payload, "sessionId"), string(payload, "cwd"))
         event.from_subagent = bool(parent)
         event.key = str(field(payload, "timestamp") or "")
+        event.is_continuation = field(payload, "stop_hook_active") is True
         if kind == events.PROMPT:
             event.text = without_elements(string(payload, "prompt"), "system_notification")
-        elif kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
-            _describe_tool(event, payload)
-            if string(payload, "toolName") == "sql" and "todos" in str(field(payload, "toolArgs")).lower():
-                event.todos = _todos(os.path.dirname(_transcript(event.session, environ)))
-        elif kind == events.PERMISSION:  # its `permissionRequest` fires for what is allowed, too
-            if string(payload, "notification_type") not in ("permission_prompt", "elicitation_dialog"):
-                return None
+        elif kind in events.TOOLS:
+            self._read_tool(event, payload, environ)
+        elif kind == events.PERMISSION:
             event.text = string(payload, "message")
         elif kind == events.ERROR:
             if string(payload, "errorContext") != "model_call":
                 return None
             event.text = string(payload, "error", "message")
-        elif kind == events.TURN_END:
-            event.is_continuation = field(payload, "stop_hook_active") is True
         if kind in (events.BEFORE_TOOL, events.TURN_END) or event.written:
             transcript = string(payload, "transcriptPath") or _transcript(event.session, environ)
             if kind == events.TURN_END and not event.from_subagent:
@@ -105,7 +97,7 @@ class Copilot(Harness):
 
     def hook_entry(self, name: str, line: str) -> dict[str, object]:
         entry = {"type": "command", "bash": line, "powershell": line, "timeoutSec": HOOK_SECONDS}
-        return {"matcher": "|".join(_SHELLS), **entry} if name == "preToolUse" else entry
+        return {"matcher": "|".join(self.shells), **entry} if name == "preToolUse" else entry
 
     def server_entry(self, file: str, words: Sequence[str]) -> dict[str, object]:
         entry = super().server_entry(file, words)
@@ -115,51 +107,49 @@ class Copilot(Harness):
         # Claude Code, which shares the file, passes over this key.
         return {} if file == _EDITOR_SERVERS else {"tools": list(FEW_TOOLS)}
 
-
-def _describe_tool(event: HookEvent, payload: object) -> None:
-    tool, given = string(payload, "toolName"), field(payload, "toolArgs")
-    arguments = (parsed(given) or given) if isinstance(given, str) else given
-    if result := string(payload, "toolResult", "resultType"):
-        event.failed = result != "success"
-    if tool in _SHELLS:
-        event.command = string(arguments, "command")
-        event.output = string(payload, "toolResult", "textResultForLlm")
+    def _read_tool(self, event: HookEvent, payload: object, environ: Environ) -> None:
+        tool, given = string(payload, "toolName"), field(payload, "toolArgs")
+        arguments = (parsed(given) or given) if isinstance(given, str) else given
+        output = string(payload, "toolResult", "textResultForLlm")
+        if result := string(payload, "toolResult", "resultType"):
+            event.failed = result != "success"
+        self.describe_tool(event, tool, arguments, output)
         if ending := re.search(r"exit code (-?\d+)>\s*\Z", event.output[-100:]):
             event.failed = ending[1] != "0"
-    elif tool in ("create", "edit") and not event.failed:
-        event.written = absolute(event.cwd, string(arguments, "path"))
-    elif tool == "apply_patch" and not event.failed:
-        event.written = absolute(event.cwd, *patched_files(string(arguments) or string(arguments, "input")))
-    elif tool == "ask_user" and event.kind == events.AFTER_TOOL:
-        reply = string(payload, "toolResult", "textResultForLlm")
-        if said := re.match(r"(?s)User (?:responded|selected):(.+)", reply):
+        elif tool == "ask_user" and (said := re.match(r"(?s)User (?:responded|selected):(.+)", output)):
             question = string(arguments, "question") or string(arguments, "message")
             event.kind, event.text = events.REMARK, answered([(question, said[1].strip())])
-    elif tool == "view" and not event.failed:
-        event.read = absolute(event.cwd, string(arguments, "path"))
+        elif tool == "sql" and "todos" in str(given).lower():
+            event.todos = _todos(os.path.dirname(_transcript(event.session, environ)))
 
 
-def _event_in_editor(kind: str, payload: object) -> HookEvent:
-    event = HookEvent(kind, string(payload, "session_id"), string(payload, "cwd"))
-    event.key = string(payload, "tool_use_id") or string(payload, "timestamp")
-    event.from_subagent = bool(string(payload, "agent_id"))
-    tool, arguments = string(payload, "tool_name"), field(payload, "tool_input")
-    paths = [string(edit, "filePath") for edit in (arguments, *items(arguments, "replacements"))]
-    if kind == events.PROMPT:
-        event.text, event.takes_context = string(payload, "prompt").strip(), False
-    elif kind == events.TURN_END:
-        event.text = string(_last_message(string(payload, "transcript_path")), "content")
-        event.is_continuation = field(payload, "stop_hook_active") is True
-    elif tool == "run_in_terminal":
-        event.command, event.output = string(arguments, "command"), string(payload, "tool_response")
-    elif tool == "read_file":
-        event.read = absolute(event.cwd, *paths)
-    elif tool == "manage_todo_list":
-        event.todos = todo_list(field(arguments, "todoList"), "title") or None
-    elif tool in _EDITOR_WRITERS:
-        paths += [*map(string, items(arguments, "files")), *patched_files(string(arguments, "input"))]
-        event.written = absolute(event.cwd, *paths)
-    return event
+class _InEditor(Harness):
+    shells = ("run_in_terminal",)
+    editors = (
+        *("create_file", "replace_string_in_file", "multi_replace_string_in_file", "insert_edit_into_file"),
+        *("edit_notebook_file", "editFiles"),
+    )
+    readers = ("read_file",)
+    todo_tool = ("manage_todo_list", "todoList", "title")
+
+    def read_payload(self, kind: str, name: str, payload: object, environ: Environ) -> HookEvent:
+        event, tool, given = (
+            base.usual_event(kind, payload),
+            string(payload, "tool_name"),
+            field(payload, "tool_input"),
+        )
+        self.describe_tool(event, tool, given, string(payload, "tool_response"))
+        event.todos = event.todos or None  # the tool also reads the list
+        if kind == events.PROMPT:
+            event.text, event.takes_context = string(payload, "prompt").strip(), False
+        elif kind == events.TURN_END:
+            event.text = string(_last_message(string(payload, "transcript_path")), "content")
+        elif tool in self.editors:
+            replaced = (string(edit, "filePath") for edit in items(given, "replacements"))
+            event.written = absolute(
+                event.cwd, *event.written, *replaced, *map(string, items(given, "files"))
+            )
+        return event
 
 
 def _todos(session_folder: str) -> list[tuple[str, str]] | None:

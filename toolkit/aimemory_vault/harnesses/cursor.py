@@ -45,6 +45,8 @@ class Cursor(Harness):
     session_variable = "CURSOR_CONVERSATION_ID"
     shell_variable = "CURSOR_AGENT"
     context_events = ("sessionStart", "postToolUse")
+    shells = ("Shell",)
+    readers = ("Read", "Write")  # `afterFileEdit` records an edit, but takes no news
 
     def read_payload(self, kind: str, name: str, payload: object, environ: Environ) -> HookEvent | None:
         roots = [native(string(root)) for root in items(payload, "workspace_roots")]
@@ -52,24 +54,25 @@ class Cursor(Harness):
         session = string(payload, "conversation_id") or string(payload, "session_id")
         event = HookEvent(kind, session, cwd, string(payload, "model_id") or string(payload, "model"))
         event.other_folders = roots
-        if kind == events.PROMPT:
-            event.key, event.text = string(payload, "generation_id"), string(payload, "prompt").strip()
-        elif kind == events.MESSAGE:
-            event.key, event.text = string(payload, "generation_id"), string(payload, "text").strip()
+        if kind not in events.TOOLS:
+            event.key = event.turn = string(payload, "generation_id")
+        if kind in (events.PROMPT, events.MESSAGE):
+            event.text = string(payload, "prompt" if kind == events.PROMPT else "text").strip()
         elif name == "afterFileEdit":
             event.written = absolute(cwd, string(payload, "file_path"))
-        elif kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
-            event.key = string(payload, "tool_use_id")
-            _describe_tool(event, name, payload)
+        elif kind in events.TOOLS:
+            result = parsed(string(payload, "tool_output"))
+            output = string(payload, "error_message") or string(result, "stdout") + string(result, "stderr")
+            event.key, event.failed = string(payload, "tool_use_id"), name == "postToolUseFailure" or None
+            if isinstance(code := field(result, "exitCode"), int):
+                event.failed = code != 0
+            self.describe_tool(event, string(payload, "tool_name"), field(payload, "tool_input"), output)
         elif kind == events.TURN_END:
             event.kind = _STOPS.get(string(payload, "status"), kind)
-            event.key = string(payload, "generation_id")
             event.is_continuation = bool(field(payload, "loop_count"))
             rows = last_rows(string(payload, "transcript_path"), b'"assistant"')
-            messages = (
-                field(row, "message", "content") for row in rows if string(row, "role") == "assistant"
-            )
-            event.text = text_of(next(messages, ""))
+            last = next((row for row in rows if string(row, "role") == "assistant"), None)
+            event.text = text_of(field(last, "message", "content"))
         return event
 
     def context_reply(self, name: str, text: str) -> dict[str, object]:
@@ -92,22 +95,6 @@ class Cursor(Harness):
     def hook_entry(self, name: str, line: str) -> dict[str, object]:
         entry = {"command": line, "timeout": HOOK_SECONDS}
         return {"matcher": "Shell", **entry} if name == "preToolUse" else entry
-
-
-def _describe_tool(event: HookEvent, name: str, payload: object) -> None:
-    tool = string(payload, "tool_name")
-    if name == "postToolUseFailure":
-        event.failed = True
-    if tool == "Shell":
-        result = parsed(string(payload, "tool_output"))
-        event.command = string(payload, "tool_input", "command")
-        event.output = string(payload, "error_message") or string(result, "stdout") + string(result, "stderr")
-        if isinstance(code := field(result, "exitCode"), int):
-            event.failed = code != 0
-    elif tool in ("Read", "Write") and not event.failed:  # `afterFileEdit` records an edit, but takes no news
-        event.read = absolute(
-            event.cwd, *(string(payload, "tool_input", key) for key in ("file_path", "path"))
-        )
 
 
 CURSOR = Cursor()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 START = "start"
 PROMPT = "prompt"
+NUDGE = "nudge"  # a prompt that is not the user's: the harness, or a hook of ours, makes the agent go on
 REMARK = "remark"  # the user's words within a turn: typed meanwhile, in a dialog, or to refuse a tool
 BEFORE_TOOL = "before_tool"  # only for a shell command
 AFTER_TOOL = "after_tool"
@@ -14,6 +15,8 @@ ERROR = "error"  # the model could not be reached, or refused
 INTERRUPT = "interrupt"
 COMPACT = "compact"
 END = "end"
+TOOLS = (BEFORE_TOOL, AFTER_TOOL)
+ENDINGS = (TURN_END, ERROR, INTERRUPT, END)
 
 # Begins the text that makes an agent go on, which some harnesses hand back as if the user had typed it.
 OUR_MARK = "[AIMemory] "
@@ -30,6 +33,7 @@ class HookEvent:
         self.model = model
         self.at = at  # seconds since 1970, in events read from a transcript
         self.key = ""  # equal in an event that arrives twice
+        self.turn = ""  # the id that all events of one turn have, where the harness gives one
         self.text = ""  # the user's own words, the agent's last message, or the error
         self.branch = ""  # in events read from a transcript
         self.command = ""  # of a shell tool
@@ -44,6 +48,3 @@ class HookEvent:
         self.refused: HookEvent | None = None  # the tool that a remark refuses
         self.from_subagent = False
         self.is_continuation = False  # a hook has already made this turn go on
-
-    def __repr__(self) -> str:
-        return f"HookEvent({ {name: value for name, value in vars(self).items() if value} })"

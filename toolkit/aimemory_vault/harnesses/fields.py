@@ -2,8 +2,8 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from aimemory_vault.base.system import native
 
@@ -26,12 +26,6 @@ def items(data: object, *keys: str) -> list[object]:
     return value if isinstance(value, list) else []
 
 
-def todo_list(entries: object, words_key: str) -> list[tuple[str, str]]:
-    return [
-        (string(entry, "status"), words) for entry in items(entries) if (words := string(entry, words_key))
-    ]
-
-
 def text_of(content: object) -> str:
     """A message's text, given as a string or as a list of parts."""
     if isinstance(content, str):
@@ -47,14 +41,6 @@ def parsed(text: str | bytes) -> object:
         return None
 
 
-def parsed_file(path: str) -> object:
-    try:
-        with open(path, "rb") as file:
-            return parsed(file.read(_TAIL_BYTES))
-    except OSError:
-        return None
-
-
 def moment(data: object, key: str = "timestamp") -> float:
     """An ISO time as seconds since 1970, or 0. Only transcripts need it."""
     from datetime import datetime
@@ -65,12 +51,6 @@ def moment(data: object, key: str = "timestamp") -> float:
         return 0
 
 
-def files_matching(folder: str, pattern: str) -> list[str]:
-    from glob import glob
-
-    return [os.path.join(folder, name) for name in glob(pattern, root_dir=folder, recursive=True)]
-
-
 def absolute(cwd: str, *paths: str) -> list[str]:
     whole = (
         os.path.normpath(os.path.join(native(cwd), native(path)))
@@ -78,12 +58,6 @@ def absolute(cwd: str, *paths: str) -> list[str]:
         if path and "\0" not in path
     )
     return list(dict.fromkeys(whole))
-
-
-def patched_files(patch: str) -> list[str]:
-    """The files that a patch in the `apply_patch` format names."""
-    found = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)
-    return [path.strip() for path in found]
 
 
 def without_elements(text: str, *tags: str) -> str:
@@ -104,14 +78,17 @@ def answered(answers: Iterable[tuple[str, str]]) -> str:
 
 def last_rows(path: str, *containing: bytes) -> Iterator[object]:
     """The rows near the end of a JSON Lines file that hold any of these bytes, last first."""
-    if not os.path.isfile(path):
-        return
-    try:
-        with open(path, "rb") as file:
-            file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
-            tail = file.read(_TAIL_BYTES)
-    except OSError:
-        return
+    tail = tail_of(path)
     if any(part in tail for part in containing):
         lines = reversed(tail.splitlines())
         yield from (parsed(line) for line in lines if any(part in line for part in containing))
+
+
+def tail_of(path: str) -> bytes:
+    """Empty for what is no plain file, or cannot be read."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
+                return file.read(_TAIL_BYTES)
+    return b""

@@ -6,21 +6,18 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from aimemory_vault.harnesses import events
+from aimemory_vault.harnesses import base, events
 from aimemory_vault.harnesses.base import HOOK_SECONDS, SHARED_SKILLS, Environ, Harness, Rule
 from aimemory_vault.harnesses.events import HookEvent
 from aimemory_vault.harnesses.fields import (
-    absolute,
     answered,
     field,
-    files_matching,
     items,
     last_rows,
     moment,
     parsed,
     string,
     text_of,
-    todo_list,
     without_elements,
 )
 
@@ -61,42 +58,50 @@ class GeminiCli(Harness):
     trust_steps = "trust the folder when it asks, and start it in the project's top folder"
     context_events = ("SessionStart", "BeforeAgent", "AfterTool")
     shell_variable = "GEMINI_CLI"
+    shells = (_SHELL,)
+    editors = ("write_file", "replace")
+    readers = ("read_file",)
+    todo_tool = ("write_todos", "todos", "description")
+    dialogs = ("ToolPermission",)
+    transcripts = "tmp/*/chats/session-*.jsonl"
 
     def read_payload(self, kind: str, name: str, payload: object, environ: Environ) -> HookEvent | None:
         if kind == events.COMPACT and string(payload, "trigger") != "manual":
             return None
-        event = HookEvent(kind, string(payload, "session_id"), string(payload, "cwd"))
-        event.key = string(payload, "timestamp")
+        event, transcript = base.usual_event(kind, payload), string(payload, "transcript_path")
         event.takes_context = string(payload, "source") != "clear"
         if kind in (events.PROMPT, events.AFTER_TOOL):
-            event.compaction = _latest_compaction(string(payload, "transcript_path"))
+            event.compaction = _latest_compaction(transcript)
         if kind == events.PROMPT:
             event.text = _own_words(string(payload, "prompt"))
-        elif kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
-            if kind == events.AFTER_TOOL:
-                event.failed = bool(field(payload, "tool_response", "error"))
+        elif kind in events.TOOLS:
+            event.failed = bool(field(payload, "tool_response", "error"))
             output = text_of(field(payload, "tool_response", "llmContent"))
-            _describe_tool(event, string(payload, "tool_name"), field(payload, "tool_input"), output)
-        elif kind == events.PERMISSION:
-            if string(payload, "notification_type") != "ToolPermission":
-                return None
-            event.text = string(payload, "message")
+            self.describe_tool(event, string(payload, "tool_name"), field(payload, "tool_input"), output)
         elif kind == events.TURN_END:
             event.text = string(payload, "prompt_response").strip()
-            event.is_continuation = field(payload, "stop_hook_active") is True
         if kind in (events.BEFORE_TOOL, events.TURN_END) or event.written:
-            rows = last_rows(string(payload, "transcript_path"), b'"model"')
+            rows = last_rows(transcript, b'"model"')
             event.model = next((model for row in rows if (model := string(row, "model"))), "")
         return event
+
+    def describe_tool(self, event: HookEvent, tool: str, arguments: object, output: str = "") -> None:
+        if tool == _SHELL:
+            output = output.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+            output = re.sub(r"\nProcess Group PGID: \d+\Z", "", output).removeprefix("Output: ")
+            if re.search(r"\n(Exit Code: -?[1-9]\d*|Signal: \w+)(\nBackground PIDs: .*)?\Z", output):
+                event.failed = True
+        elif tool == "ask_user":
+            answers, questions = field(parsed(output), "answers"), enumerate(items(arguments, "questions"))
+            event.text = answered((string(one, "question"), string(answers, str(n))) for n, one in questions)
+            event.kind = events.REMARK if event.text else event.kind
+        super().describe_tool(event, tool, arguments, output)
 
     def users_folder(self, environ: Environ) -> str:
         """Its variable names the folder above."""
         return os.path.join(
             environ.get(self.user_folder_variable) or os.path.expanduser("~"), self.user_folder
         )
-
-    def transcript_files(self, environ: Environ) -> Iterable[str]:
-        return files_matching(self.users_folder(environ), "tmp/*/chats/session-*.jsonl")
 
     def transcript_events(self, path: str, rows: Iterable[object]) -> Iterator[HookEvent]:
         rows = iter(rows)
@@ -147,7 +152,7 @@ def _events_in(message: object, session: str, cwd: str) -> Iterator[HookEvent]:
         event.key, event.failed = string(call, "id"), string(call, "status") == "error"
         responses = (field(result, "functionResponse", "response") for result in items(call, "result"))
         output = "".join(string(response, "output") or string(response, "error") for response in responses)
-        _describe_tool(event, string(call, "name"), field(call, "args"), output)
+        GEMINI.describe_tool(event, string(call, "name"), field(call, "args"), output)
         yield event
     kind = _MESSAGE_KINDS.get(string(message, "type"))
     text = text_of(field(message, "content"))
@@ -155,26 +160,6 @@ def _events_in(message: object, session: str, cwd: str) -> Iterator[HookEvent]:
         event = HookEvent(kind, session, cwd, model, moment(message))
         event.key, event.text = string(message, "id"), _own_words(text) if kind == events.PROMPT else text
         yield event
-
-
-def _describe_tool(event: HookEvent, tool: str, arguments: object, output: str) -> None:
-    paths = absolute(event.cwd, string(arguments, "file_path"))
-    if tool == _SHELL:
-        event.command = string(arguments, "command")
-        output = output.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-        event.output = re.sub(r"\nProcess Group PGID: \d+\Z", "", output).removeprefix("Output: ")
-        if re.search(r"\n(Exit Code: -?[1-9]\d*|Signal: \w+)(\nBackground PIDs: .*)?\Z", event.output):
-            event.failed = True
-    elif tool in ("write_file", "replace") and not event.failed:
-        event.written = paths
-    elif tool == "ask_user" and event.kind == events.AFTER_TOOL:
-        answers, questions = field(parsed(output), "answers"), enumerate(items(arguments, "questions"))
-        event.text = answered((string(asked, "question"), string(answers, str(n))) for n, asked in questions)
-        event.kind = events.REMARK if event.text else event.kind
-    elif tool == "read_file" and not event.failed:
-        event.read = paths
-    elif tool == "write_todos" and not event.failed:
-        event.todos = todo_list(field(arguments, "todos"), "description")
 
 
 GEMINI = GeminiCli()

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from aimemory_vault.harnesses import events
 from aimemory_vault.harnesses.base import FEW_TOOLS, SHARED_SKILLS, Environ, Harness
 from aimemory_vault.harnesses.events import HookEvent
-from aimemory_vault.harnesses.fields import absolute, field, patched_files, string, todo_list
+from aimemory_vault.harnesses.fields import field, string
 
 
 class OpenCode(Harness):
@@ -38,6 +38,10 @@ class OpenCode(Harness):
     session_variable = "AIMEMORY_OPENCODE_SESSION"  # the plugin sets it
     context_events = ("session.started", "session.compacted", "chat.message", "tool.execute.after")
     can_go_on = False  # `opencode run` has ended by the time that a plugin could prompt it
+    shells = ("bash",)
+    editors = ("write", "edit")
+    readers = ("read",)
+    todo_tool = ("todowrite", "todos", "content")
 
     def read_payload(self, kind: str, name: str, payload: object, environ: Environ) -> HookEvent | None:
         event = HookEvent(kind, string(payload, "session"), string(payload, "cwd"), string(payload, "model"))
@@ -46,12 +50,14 @@ class OpenCode(Harness):
         if kind == events.PROMPT:
             # `opencode run` puts quotes round an argument that holds a space.
             text = string(payload, "text").strip()
-            is_quoted = (
-                text.startswith('"') and text.endswith('"') and '"' not in text[1:-1].replace('\\"', "")
-            )
+            is_quoted = text[:1] == text[-1:] == '"' and '"' not in text[1:-1].replace('\\"', "")
             event.text = text[1:-1].replace('\\"', '"') if is_quoted else text
-        elif kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
-            _describe_tool(event, payload)
+        elif kind in events.TOOLS:
+            if isinstance(code := field(payload, "exit"), int):
+                event.failed = code != 0
+            self.describe_tool(
+                event, string(payload, "tool"), field(payload, "args"), string(payload, "output")
+            )
         elif kind in (events.TURN_END, events.PERMISSION):
             event.text = string(payload, "text")
         elif string(payload, "error", "name") == "MessageAbortedError":
@@ -73,22 +79,6 @@ class OpenCode(Harness):
     def tool_filter(self, file: str, words: Sequence[str]) -> dict[str, object]:
         # Its own filter is a list of permissions, which are the user's.
         return {"command": [*words, "--tools", ",".join(FEW_TOOLS)]}
-
-
-def _describe_tool(event: HookEvent, payload: object) -> None:
-    tool, arguments = string(payload, "tool"), field(payload, "args")
-    if tool == "bash":
-        event.command, event.output = string(arguments, "command"), string(payload, "output")
-        if isinstance(code := field(payload, "exit"), int):
-            event.failed = code != 0
-    elif tool in ("write", "edit"):
-        event.written = absolute(event.cwd, string(arguments, "filePath"))
-    elif tool == "apply_patch":
-        event.written = absolute(event.cwd, *patched_files(string(arguments, "patchText")))
-    elif tool == "todowrite":
-        event.todos = todo_list(field(arguments, "todos"), "content")
-    elif tool == "read":
-        event.read = absolute(event.cwd, string(arguments, "filePath"))
 
 
 OPENCODE = OpenCode()

@@ -151,13 +151,8 @@ def session_with_key(paths: Paths, key: str, harness: str | None) -> Caller:
 
 def open_windows(store: str) -> list[tuple[LiveSession, Caller]]:
     """The sessions that are open, in any worktree."""
-    found = []
-    for session in live.live_sessions(store):
-        if is_running(session.process) is not False:
-            paths = session.paths_in(store)
-            agent = live.declared_agent(paths, session.key) or session.agent
-            found.append((session, Caller(paths, agent, session.key, session.harness)))
-    return found
+    running = (session for session in live.live_sessions(store) if is_running(session.process) is not False)
+    return [(one, session_with_key(one.paths_in(store), one.key, one.harness)) for one in running]
 
 
 def _given_session(paths: Paths, given: str) -> Caller:
@@ -176,7 +171,6 @@ def _hosted_by(process: Process, hooked: Sequence[LiveSession]) -> LiveSession |
 
 def _harness_in(process: Process, names: Sequence[str]) -> str | None:
     words = program_of(process).lower().replace("\\", "/").split()
-    programs = [word.rpartition("/")[2] for word in words] + re.findall(
-        r"/node_modules/(?:@\w+/)?([\w-]+)", " ".join(words)
-    )
+    packages = re.findall(r"/node_modules/(?:@\w+/)?([\w-]+)", " ".join(words))
+    programs = [*(word.rpartition("/")[2] for word in words), *packages]
     return next((name for name in names for program in programs if program.startswith(name)), None)

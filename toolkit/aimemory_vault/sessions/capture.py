@@ -1,7 +1,6 @@
 """Choosing what hooks record."""
 
 import datetime
-import os
 
 from aimemory_vault.base import consent
 from aimemory_vault.base.classes import dataclass
@@ -14,8 +13,7 @@ from aimemory_vault.log.files import append_events, log_for, tail_bytes, use_ses
 from aimemory_vault.log.format import compose_event
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
-from aimemory_vault.sessions.format import SESSION_END, TURN_END, Entry
-from aimemory_vault.sessions.recording import Writer
+from aimemory_vault.sessions.recording import stop_recording
 
 _POINTER = "The log goes on in sessions/. Read and write there, as PROTOCOL.md says."
 
@@ -45,7 +43,7 @@ def set_capture(vault: Vault, mode: str) -> Capture:
         _leave_work_log(vault)
     if mode == consent.OFF:
         for session in live.live_sessions(store):
-            _stop_recording(store, session)
+            stop_recording(store, session)
     return capture_state(vault)
 
 
@@ -57,16 +55,3 @@ def _leave_work_log(vault: Vault) -> None:
         pointer = compose_event(datetime.datetime.now(), TOOLKIT, "NOTE", _POINTER)
         for log in (WORK_LOG, log_for(vault)):
             append_events(vault, log, [pointer])
-
-
-def _stop_recording(store: str, session: live.LiveSession) -> None:
-    """End the session's log, which would otherwise show it as working for ever."""
-    if os.path.isfile(logs.log_path(store, session.key)):
-        with logs.opened(store, session.key) as log:
-            writer = Writer(session.paths_in(store), session, log, consent.OFF)
-            writer.take_back()
-            if session.is_working:
-                writer.write(Entry(TURN_END))
-            if not writer.story().ended_at:
-                writer.write(Entry(SESSION_END, {"Reason": "capture was turned off"}))
-    live.wipe(store, session.key)

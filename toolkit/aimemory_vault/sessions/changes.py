@@ -1,4 +1,4 @@
-"""What git shows that a turn did: its commits, and the files that changed while one of its commands ran."""
+"""What git shows that a turn did: its commits, what its commands changed, and the edits that were undone."""
 
 import math
 import os
@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from aimemory_vault.base.files import read_private, write_private
+from aimemory_vault.base.git import run_git
 from aimemory_vault.base.limits import ITEMS_PER_RECORD
 from aimemory_vault.base.paths import Paths
 from aimemory_vault.base.repository import checkout_at
@@ -13,21 +14,13 @@ from aimemory_vault.base.system import changed_ns, status_of
 from aimemory_vault.sessions import format as session_log
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
-from aimemory_vault.sessions.format import Entry
-from aimemory_vault.sessions.model import Story, Turn, Work
+from aimemory_vault.sessions.format import Entry, local_time
+from aimemory_vault.sessions.model import FOUND_UNDONE, OPEN, REMOVED, RESTORED, Story, Turn
 from aimemory_vault.sessions.recording import Writer
-from aimemory_vault.sessions.redaction import local_time
-from aimemory_vault.sessions.undoing import undone_between, undone_within
-from aimemory_vault.tasks.changes import (
-    GitFailed,
-    StartingPoint,
-    changed_since,
-    first_point,
-    modified_at,
-    read_point,
-    take_point,
-)
+from aimemory_vault.tasks import changes as git
+from aimemory_vault.tasks.changes import GitFailed, StartingPoint, modified_at
 
+_MOST_UNDONE = 100  # files
 _TICK_SECONDS = 0.005  # by which a file's time may lag the clock
 _UNFINISHED_SECONDS = 600  # for so long, a command that never reported its end may have run
 
@@ -61,11 +54,12 @@ def note_starting_point(writer: Writer, just_written: list[str], since: float = 
     project, point = Path(writer.paths.project), None
     if checkout_at(writer.paths.project):
         with suppress(GitFailed):
-            point = first_point(project, since) if since else take_point(project)
+            point = git.first_point(project, since) if since else git.take_point(project)
             for path in just_written:
                 point.dirty.pop(path, None)
-            for entry in undone_between(turns_starting_point(writer.paths, writer.session.key), point):
-                writer.write(entry)
+            if before := turns_starting_point(writer.paths, writer.session.key):  # as by the user's hand
+                restored, removed = _clean_again(before, _no_longer_dirty(before, point))
+                _write_undone(writer, FOUND_UNDONE, restored | removed)
     _save_point(writer, point)
 
 
@@ -78,15 +72,15 @@ def record_changes(writer: Writer, is_late: bool = False) -> list[str]:
 
     Returns the paths. `is_late` says that the turn ended unseen, so that others may have worked since.
     """
-    paths, turns = writer.paths, writer.story().turns
+    paths, turns = writer.paths, writer.log.story().turns
     before, runs = turns_starting_point(paths, writer.session.key), _Runs(writer.session, paths.project)
     if not before or not turns or not (runs or turns[-1].edited):
         return []
     turn, project = turns[-1], Path(paths.project)
-    work, until = turn.work.get(paths.project, Work()), writer.session.seen + 60 if is_late else math.inf
+    work, until = turn.work_in(paths.project), writer.session.seen + 60 if is_late else math.inf
     try:
-        changed = changed_since(project, before, until if runs else 0)
-        after = take_point(project, changed)
+        changed = git.changed_since(project, before, until if runs else 0)
+        after = git.take_point(project, changed)
     except GitFailed:
         return []
     if changed.uncommitted:
@@ -106,19 +100,26 @@ def record_changes(writer: Writer, is_late: bool = False) -> list[str]:
         if is_project_file(paths, path):
             found.setdefault((action, is_certain), []).append(name)
     for (action, is_certain), names in found.items():
-        if listed := [name for name in names if _is_news(work, name, action)][:ITEMS_PER_RECORD]:
+        if news := [
+            name for name in names if name not in work.files or action not in (work.files[name], "modified")
+        ]:
             fields = {"By": "git", "Uncertain": "" if is_certain else "yes"}
-            writer.write(Entry(session_log.FILES[action], fields, paths=listed))
+            writer.write(Entry(session_log.FILES[action], fields, paths=news[:ITEMS_PER_RECORD]))
     has_committed = any("commit" in command.line or "revert" in command.line for command in turn.commands)
     for commit in changed.commits:
         is_new = commit.id not in turn.commits and commit.id not in others
         if is_new and (has_committed or not is_crowded) and (ran := runs.cover(commit.at)) is not None:
             fields = {"Commit": commit.id, "Uncertain": "" if ran and not is_crowded else "yes"}
             writer.write(Entry(session_log.COMMIT, fields, writer.redactor.message(commit.subject, 200)))
-    edited_here = set() if has_committed else turn.edited.intersection(work.files)
-    unchanged = [p for p in edited_here - changed.files.keys() if is_project_file(paths, p)]
-    for entry in () if is_late else undone_within(before, after, unchanged):
-        writer.write(entry)
+    if not is_late:
+        unchanged = set() if has_committed else turn.edited.intersection(work.files) - changed.files.keys()
+        # Only those of this part of the turn, which can end twice.
+        edited = {p for p in unchanged if is_project_file(paths, p) and modified_at(project / p) >= before.at}
+        restored, removed = _clean_again(
+            before, (edited | _no_longer_dirty(before, after)) - after.dirty.keys()
+        )
+        _write_undone(writer, RESTORED, restored)
+        _write_undone(writer, REMOVED, removed)
     _save_point(writer, after)
     return sorted(name for names in found.values() for name in names)[:ITEMS_PER_RECORD]
 
@@ -146,8 +147,40 @@ def _changed_by_a_command(path: Path, runs: _Runs, turn: Turn) -> bool | None:
     return runs.cover(modified_at(path)) or any(path.name in command.line for command in turn.commands)
 
 
-def _is_news(work: Work, path: str, action: str) -> bool:
-    return path not in work.files or action not in (work.files[path], "modified")
+def _write_undone(writer: Writer, how: str, paths: set[str]) -> None:
+    if paths:
+        writer.write(Entry(session_log.UNDONE, {"How": how}, paths=sorted(paths)))
+
+
+def _no_longer_dirty(before: StartingPoint, now: StartingPoint) -> set[str]:
+    """Unless they may have been committed, also on another branch."""
+    paths = before.dirty.keys() - now.dirty.keys()
+    if not paths or (before.project, before.commit) != (now.project, now.commit):
+        return set()
+    try:
+        return set() if now.move != before.move and git.commits_since(Path(now.project), before) else paths
+    except GitFailed:
+        return set()
+
+
+def _clean_again(before: StartingPoint, paths: set[str]) -> tuple[set[str], set[str]]:
+    """Those that are as committed, and those that are gone. None if git fails, or a stash may hold them.
+
+    Git sees no edit to a file that it ignores, that lies in another repository, or that a link leads to.
+    """
+    if not paths or len(paths) > _MOST_UNDONE:
+        return set(), set()
+    project, literally = before.project, "--literal-pathspecs"
+    tracked = run_git(project, literally, "ls-files", "-z", "--", *paths)
+    stashed = run_git(project, "for-each-ref", "--format=%(committerdate:unix)", "refs/stash")
+    if tracked is None or stashed is None or int(stashed.strip() or 0) >= int(before.at):
+        return set(), set()
+    plain = {
+        p for p in paths.intersection(tracked.split("\0")) if not os.path.islink(os.path.join(project, p))
+    }
+    if plain and run_git(project, literally, "status", "--porcelain", "--", *plain) != "":
+        return set(), set()
+    return plain, {path for path in paths if not os.path.lexists(os.path.join(project, path))}
 
 
 def _others_at_work(writer: Writer, since: float) -> tuple[bool, set[str]]:
@@ -163,7 +196,7 @@ def _others_at_work(writer: Writer, since: float) -> tuple[bool, set[str]]:
         for key in keys - {own}
         for turn in logs.read_story(paths.store, key).turns
         if paths.project in (turn.worktree, *turn.work)
-        and (turn.outcome == "open" or turn.last_at >= local_time(since))
+        and (turn.outcome == OPEN or turn.last_at >= local_time(since))
     ]
     claimed = {name for turn in turns for name in (*turn.edited, *(turn.commits.keys() - turn.uncertain))}
     return bool(turns), claimed
@@ -171,7 +204,7 @@ def _others_at_work(writer: Writer, since: float) -> tuple[bool, set[str]]:
 
 def _points(store: str, key: str) -> dict[str, StartingPoint]:
     """One line for each checkout that the turn has worked in."""
-    saved = map(read_point, read_private(live.live_path(store, key, ".turn")).splitlines())
+    saved = map(git.read_point, read_private(live.live_path(store, key, ".turn")).splitlines())
     return {point.project: point for point in saved if point}
 
 

@@ -26,6 +26,7 @@ from aimemory_vault.log.tables import roster_of
 from aimemory_vault.memory import decisions
 from aimemory_vault.project import Project
 from aimemory_vault.sessions import tables as sessions
+from aimemory_vault.sessions.changes import is_project_file
 from aimemory_vault.sessions.delivered import cut_short_key
 from aimemory_vault.sessions.model import FAILED, INTERRUPTED, OPEN, Command, Story
 from aimemory_vault.sessions.reading import session_meant
@@ -41,22 +42,28 @@ _SETTLED = ("[completed]", "[done]", "[cancelled]")
 _CANDIDATES = 8  # sessions; closing a window makes it the latest to be seen, but not the latest to work
 
 
-@dataclass
 class UnfinishedWork:
-    who: str
-    ending: str  # how its last turn ended
-    goal: str
-    latest_request: str  # empty if it is the goal
-    last_message: str
-    todos: list[str]  # each with its status
-    place: str
-    files: list[str]  # each with what was done to it
-    commits: list[str]
-    decisions: list[str]
-    failing_command: str
-    failing_output: str
-    test_command: str
-    test_standing: str  # its result, and whether that still holds
+    """In words, for a brief or a handoff."""
+
+    def __init__(self, db: Db, vault: Vault, story: Story) -> None:
+        prompts = [turn.prompt for turn in story.turns if turn.prompt]
+        commits = {commit: subject for turn in story.turns for commit, subject in turn.commits.items()}
+        failure, test = story.last_failure, story.last_test
+        self.who = f"{story.agent or story.harness} (session {story.key})"
+        self.ending = _ending(story)
+        self.goal = prompts[0] if prompts else ""
+        self.latest_request = prompts[-1] if prompts[1:] else ""
+        self.last_message = next((turn.answer for turn in reversed(story.turns) if turn.answer), "")
+        self.todos = story.todos
+        self.place = f"on {story.branch}, in {story.worktree}" if story.branch else f"in {story.worktree}"
+        self.files = changed_files(story)
+        self.commits = [f"{commit[:10]} {subject}" for commit, subject in reversed(commits.items())]
+        self.decisions = _decisions(db, story)
+        self.failing_command, self.failing_output = (failure.line, failure.output) if failure else ("", "")
+        self.test_command, self.test_standing = test.line if test else "", last_test_standing(story, vault)
+
+
+unfinished_work = UnfinishedWork
 
 
 @dataclass
@@ -79,11 +86,11 @@ def continue_session(
             end_dead_sessions(str(vault.store))
     with project.reading() as db:
         story = _story_meant(db, vault, name, project.caller.session)
-        work, roster = unfinished_work(db, vault, story), roster_of(db)
+        work, roster = UnfinishedWork(db, vault, story), roster_of(db)
     message = HandoffInput(
         body=without_home(vault.project, record_of(work)),
         to=[to],
-        type="QUESTION",
+        type="TASK",
         title=f"Continue: {shorten(without_home(vault.project, story.request), 100) or story.key}",
         priority="HIGH",
         actions=["Carry the work on, then reply with how it ended"],
@@ -109,28 +116,6 @@ def latest_story(db: Db, vault: Vault, caller: str | None) -> Story | None:
         return not has_just_begun, story.turns[-1].last_at, modified_at(log)
 
     return max(stories, key=recency, default=None)
-
-
-def unfinished_work(db: Db, vault: Vault, story: Story) -> UnfinishedWork:
-    prompts = [turn.prompt for turn in story.turns if turn.prompt]
-    failure, test = story.last_failure, story.last_test
-    commits = {commit: subject for turn in story.turns for commit, subject in turn.commits.items()}
-    return UnfinishedWork(
-        who=f"{story.agent or story.harness} (session {story.key})",
-        ending=_ending(story),
-        goal=prompts[0] if prompts else "",
-        latest_request=prompts[-1] if prompts[1:] else "",
-        last_message=next((turn.answer for turn in reversed(story.turns) if turn.answer), ""),
-        todos=todo_lines(story),
-        place=" ".join([f"on {story.branch}," if story.branch else "", f"in {story.worktree}"]).strip(),
-        files=changed_files(story),
-        commits=[f"{commit[:10]} {subject}" for commit, subject in reversed(commits.items())],
-        decisions=_decisions(db, story),
-        failing_command=failure.line if failure else "",
-        failing_output=failure.output if failure else "",
-        test_command=test.line if test else "",
-        test_standing=_test_standing(story, test, vault.root.name) if test else "",
-    )
 
 
 def _story_meant(db: Db, vault: Vault, name: str | None, caller: str | None) -> Story:
@@ -223,12 +208,15 @@ def _decisions(db: Db, story: Story) -> list[str]:
     return [decision.text for decision in own][:_MOST_DECISIONS]
 
 
-def _test_standing(story: Story, test: Command, vault_name: str) -> str:
+def last_test_standing(story: Story, vault: Vault) -> str:
+    """Its result, and whether that still holds. Empty if no test has run."""
+    if not (test := story.last_test):
+        return ""
     result = test.result or "ran (its harness did not say how)"
     if not os.path.isdir(story.worktree):
         return f"{result}, but its worktree is gone, so run it again"
     changed = dict.fromkeys([*test.edited_since, *_touched_since(story, test)])
-    names = [path for path in changed if vault_name not in path.split("/")[:1] and not os.path.isabs(path)]
+    names = [path for path in changed if is_project_file(vault.paths, path)]
     if not names:
         return f"{result}, and no file has changed since"
     more = f" and {len(names) - _NAMED_FILES:,} more" if names[_NAMED_FILES:] else ""

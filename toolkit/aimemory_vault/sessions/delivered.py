@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,7 +18,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from aimemory_vault.base import state
 from aimemory_vault.base.files import OWNER_ONLY, hand_over, make_private_folder, read_private, write_private
 from aimemory_vault.base.system import if_past, modified_ns
-from aimemory_vault.sessions.live import checksum
+from aimemory_vault.sessions.live import checksum, restore
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,7 +68,6 @@ def cut_short_key(story: Story) -> str:
 
 def traces_of(text: str) -> list[int]:
     """A number for each four words in a row. They are too small for the words to be read back."""
-    import re
     import zlib
 
     words = re.findall(r"\w+", text.lower())
@@ -227,19 +227,11 @@ class Cursor:
         self.is_off = False
         self.is_behind = True  # something is still undelivered
         self.was_locked_out = False  # of the cache, at the last try
-        try:
-            saved = json.loads(delivered.read(_CURSOR))
-        except ValueError:
-            return
-        for name, default in self._fields().items():
-            if isinstance(saved, dict) and type(saved.get(name)) is type(default):
-                setattr(self, name, saved[name])
+        restore(vars(self), delivered.read(_CURSOR))
 
     def save(self) -> None:
-        self._delivered.write(_CURSOR, json.dumps(self._fields()).encode())
-
-    def _fields(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_delivered"}
+        fields = {name: value for name, value in vars(self).items() if name != "_delivered"}
+        self._delivered.write(_CURSOR, json.dumps(fields).encode())
 
 
 # Events are too many for a file each. All readers share one list of ids, which only grows. A reader's own

@@ -10,9 +10,8 @@ from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
 from aimemory_vault.sessions.changes import may_have_changed, turns_starting_point
 from aimemory_vault.sessions.claims import settle_claims
-from aimemory_vault.sessions.logging import begin_turns_task, continued_task
-from aimemory_vault.sessions.model import OPEN, Story, Work
-from aimemory_vault.sessions.self_logged import self_logged
+from aimemory_vault.sessions.model import Story
+from aimemory_vault.sessions.self_logged import SelfLogged
 from aimemory_vault.tasks import tables as tasks
 from aimemory_vault.tasks.attribution import save_starting_point
 from aimemory_vault.tasks.ending import Ended, checked_ending, end_task
@@ -26,9 +25,8 @@ def end_work(project: Project, status: str, summary: str, task_id: str | None = 
     ended = _end_task(project, status, summary, task_id)
     if not task_id or _is_own(project, task_id):
         finished, given_back = settle_claims(project, ended.status, summary)
-        ended.finished_jobs, ended.given_back = (
-            [job.topic for job in jobs] for jobs in (finished, given_back)
-        )
+        ended.finished_jobs = [job.topic for job in finished]
+        ended.given_back = [job.topic for job in given_back]
         files = {job.file for job in (*finished, *given_back)}
         ended.unclosed = [handoff for handoff in ended.unclosed if handoff.file not in files]
     return ended
@@ -49,7 +47,7 @@ def _end_task(project: Project, status: str, summary: str, task_id: str | None) 
     if not story:
         return end_task(project, status, summary, task_id, _seen_by_hooks(project, task_id))
     is_own = partial(may_have_changed, project.vault.paths, story)
-    if _has_open_task(project, story.key):
+    if _open_tasks(project, story.key):
         return end_task(project, status, summary, None, is_own)
     body = checked_ending(project, status, summary)
     task_id = _task_of_open_turn(project, story)
@@ -68,10 +66,9 @@ def _seen_by_hooks(project: Project, task_id: str | None) -> Callable[[str], boo
     """The files that the caller can have changed. Any, unless hooks have seen all of its task."""
     caller = project.caller
     story = logs.read_story(caller.paths.store, caller.session or "")
-    if not story.turns or story.turns[-1].outcome != OPEN:
+    if story.state != "working":
         return lambda path: True
-    with project.reading() as db:
-        own = [task for task in tasks.open_tasks(db) if tasks.session_of(db, task) == story.key]
+    own = _open_tasks(project, story.key)
     began = next((task.started_at for task in own[::-1] if task_id in (None, task.id)), "")[:16]
     if began < story.started_at[:16]:
         return lambda path: True
@@ -103,12 +100,12 @@ def _story_in_a_turn(project: Project) -> Story | None:
     if not caller.session or not caller.is_logged_for:
         return None
     story = logs.read_story(caller.paths.store, caller.session)
-    return story if story.turns and story.turns[-1].outcome == OPEN and story.turns[-1].is_for_log else None
+    return story if story.state == "working" and story.turns[-1].is_for_log else None
 
 
-def _has_open_task(project: Project, session: str) -> bool:
+def _open_tasks(project: Project, session: str) -> list[tasks.Task]:
     with project.reading() as db:
-        return any(tasks.session_of(db, task) == session for task in tasks.open_tasks(db))
+        return [task for task in tasks.open_tasks(db) if tasks.session_of(db, task) == session]
 
 
 def _task_of_open_turn(project: Project, story: Story) -> str | None:
@@ -116,11 +113,10 @@ def _task_of_open_turn(project: Project, story: Story) -> str | None:
     vault, turn = project.vault, story.turns[-1]
     session = live.live_session(str(vault.store), story.key)
     earlier = session.earlier_events if session else ()
-    known = turn.work.get(str(vault.project), Work()).task or continued_task(vault, turn, earlier)
-    own = self_logged(vault, project.author, story, turn, known, earlier)
-    if known or own.task or project.dry_run:
-        return known or own.task or None
-    task_id = begin_turns_task(project, story, turn, own)
+    own = SelfLogged(project, story, turn, earlier, turn.work_in(str(vault.project)).task, may_continue=True)
+    if own.task or project.dry_run:
+        return own.task or None
+    task_id = own.begin_task()
     if point := turns_starting_point(vault.paths, story.key):
         save_starting_point(project.vault, task_id, point)
     return task_id

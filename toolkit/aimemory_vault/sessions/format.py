@@ -10,12 +10,14 @@ For example:
 Free text stands behind `> ` and paths behind `- `, so neither can pass for a header or a field.
 """
 
+import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 
 # The types of entry, each with its fields. Those of FILES are By and Uncertain.
 # FILES, COMMIT and TASK_LOGGED name a Worktree, which is otherwise the one that the session is in.
 PLACE = "RE_ENGAGED"  # Harness, Session, Model, Branch, Worktree, and Source if it was imported
-PROMPT = "PROMPT"  # Turn, Capture
+PROMPT = "PROMPT"  # Turn, Capture; no text if the prompt's own hook was killed
 REMARK = "REMARK"  # the user's words within a turn; Refusal, with the tool's Command or paths
 FILES = {"created": "FILES_CREATED", "modified": "FILES_MODIFIED", "deleted": "FILES_DELETED"}
 COMMAND = "COMMAND"  # Command, Result, Test, Clock
@@ -32,6 +34,8 @@ INTERRUPTED = "INTERRUPTED"
 SESSION_END = "SESSION_END"  # Reason
 TASK_LOGGED = "TASK_LOGGED"  # Turn-number, Task-id, Provisional, and the paths that the log has been given
 
+_HEADER = r"(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d) \| ([^|]*) \| (\w+)"
+
 
 class Entry:
     def __init__(
@@ -46,42 +50,36 @@ class Entry:
         self.line = 0
 
 
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(seconds))
+
+
 def compose_entry(entry: Entry, at: str, agent: str) -> bytes:
     lines = [f"### {at.replace('T', ' ')} | {agent} | {entry.type}"]
-    lines += [f"{name}: {_one_line(value)}" for name, value in entry.fields.items()]
-    lines += [f"- {_one_line(path)}" for path in entry.paths]
+    lines += [f"{name}: {' '.join(value.splitlines())}" for name, value in entry.fields.items()]
+    lines += [f"- {' '.join(path.splitlines())}" for path in entry.paths]
     lines += [f"> {line}" for line in entry.text.splitlines()]
     return "\n".join(["", *lines, ""]).encode(errors="replace")
 
 
-def read_entries(data: bytes) -> Iterator[Entry]:
+def read_entries(data: bytes, lines_before: int = 0) -> Iterator[Entry]:
     """Whatever does not have the clean form is passed over."""
     before, *blocks = f"\n{data.decode(errors='replace')}".replace("\r\n", "\n").split("\n### ")
-    last_line = before.count("\n")
+    number, read_header = lines_before + before.count("\n") + 1, re.compile(_HEADER, re.ASCII).fullmatch
     for block in blocks:
-        header, *lines = block.split("\n")
-        first_line, last_line = last_line + 1, last_line + 1 + len(lines)
-        parts = header.split(" | ")
-        if len(parts) != 3 or not _is_time(parts[0]):
-            continue
-        entry, quoted = Entry(parts[2]), []
-        entry.at, entry.agent, entry.line = parts[0].replace(" ", "T"), parts[1], first_line
-        for line in filter(None, lines):
-            if line[0] == ">":
-                quoted.append(line[2:])
-            elif line[0].isupper():
-                name, _, value = line.partition(": ")
-                entry.fields[name] = value
-            elif line.startswith("- "):
-                entry.paths.append(line[2:])
-        entry.text = "\n".join(quoted)
-        yield entry
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.splitlines())
-
-
-def _is_time(text: str) -> bool:
-    digits = text.replace("-", "").replace(" ", "").replace(":", "")
-    return text[4::3] == "-- ::" and len(digits) == 14 and digits.isascii() and digits.isdigit()
+        lines = block.split("\n")
+        if header := read_header(lines[0]):
+            day, clock, agent, kind = header.groups()
+            entry, quoted = Entry(kind), []
+            entry.at, entry.agent, entry.line = f"{day}T{clock}", agent, number
+            for line in filter(None, lines):
+                if line[0] == ">":
+                    quoted.append(line[2:])
+                elif line[0].isupper():
+                    name, _, value = line.partition(": ")
+                    entry.fields[name] = value
+                elif line.startswith("- "):
+                    entry.paths.append(line[2:])
+            entry.text = "\n".join(quoted)
+            yield entry
+        number += len(lines)

@@ -1,27 +1,26 @@
 """Reading a project's past sessions from the transcripts that harnesses keep. They go to the store alone."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
 
 from aimemory_vault.base.classes import dataclass
-from aimemory_vault.base.files import read_private
 from aimemory_vault.base.limits import SESSION_LOG_BYTES
 from aimemory_vault.base.problems import Problem, failure_of, warn
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.harnesses import all_harnesses
-from aimemory_vault.harnesses.base import Harness, is_wanted
-from aimemory_vault.harnesses.events import AFTER_TOOL, END, REMARK, START, TURN_END, HookEvent
+from aimemory_vault.harnesses.base import Harness, files_matching, is_wanted
+from aimemory_vault.harnesses.events import AFTER_TOOL, REMARK, START, TURN_END, HookEvent
 from aimemory_vault.harnesses.fields import parsed
 from aimemory_vault.project import Project
 from aimemory_vault.sessions import format as session_log
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
-from aimemory_vault.sessions.format import Entry, compose_entry
-from aimemory_vault.sessions.places import projects_like
-from aimemory_vault.sessions.redaction import Redactor, entry_for, local_time, place_entry
+from aimemory_vault.sessions.format import Entry, compose_entry, local_time
+from aimemory_vault.sessions.redaction import Redactor, entry_for, place_entry
+from aimemory_vault.sessions.shell import projects_like
 
 ROW_BYTES = 2 * 1024 * 1024
 
@@ -46,7 +45,9 @@ def import_sessions(project: Project) -> SessionImport:
     vault = project.vault
     store, done, folders = str(vault.store), SessionImport(), _project_folders(vault)
     forgotten, redactor = logs.forgotten_keys(store), Redactor(str(vault.root))
-    sessions = _by_key(past_sessions(folders))
+    sessions: dict[str, list[PastSession]] = {}  # one that was resumed may have several transcripts
+    for past in past_sessions(folders):
+        sessions.setdefault(live.session_key(past.harness.name, past.session), []).append(past)
     for count, (key, parts) in enumerate(sessions.items()):
         project.progress(count, len(sessions))
         title = parts[0].harness.title
@@ -57,9 +58,9 @@ def import_sessions(project: Project) -> SessionImport:
         elif story.started_at and not story.is_imported:
             done.known += 1
         elif log := _log_of(parts, key, folders, redactor):
-            if log == read_private(logs.log_path(store, key)):
+            if log == story.log:
                 done.known += 1
-            elif project.dry_run or logs.put_imported(store, key, log):
+            elif project.dry_run or _put(store, key, log):
                 done.imported.append(key)
     return done
 
@@ -73,8 +74,8 @@ def past_sessions(
 ) -> Iterator[PastSession]:
     """The sessions that began in or under one of these folders. Of others, only the first rows are read."""
     roots = [Path(os.path.realpath(checkout)) for checkout in checkouts]
-    for harness in all_harnesses():
-        for path in map(Path, sorted(harness.transcript_files(environ))):
+    for harness in (harness for harness in all_harnesses() if harness.transcripts):
+        for path in map(Path, sorted(files_matching(harness.users_folder(environ), harness.transcripts))):
             with suppress(OSError, ValueError):
                 start = next(transcript_events(harness, path), None) if path.is_file() else None
                 if start and start.kind == START and os.path.isabs(start.cwd):
@@ -88,12 +89,13 @@ def _project_folders(vault: Vault) -> list[Path]:
     return list(map(Path, projects_like(str(vault.project))))
 
 
-def _by_key(found: Iterable[PastSession]) -> dict[str, list[PastSession]]:
-    """A session that was resumed may have several transcripts."""
-    grouped: dict[str, list[PastSession]] = {}
-    for past in found:
-        grouped.setdefault(live.session_key(past.harness.name, past.session), []).append(past)
-    return grouped
+def _put(store: str, key: str, log: bytes) -> bool:
+    """False if a hook has begun the session's log meanwhile."""
+    with logs.opened(store, key) as file:
+        story = logs.read_story(store, key)
+        if is_free := story.is_imported or not story.started_at:
+            file.replace(log)
+        return is_free
 
 
 def _log_of(parts: list[PastSession], key: str, folders: list[Path], redactor: Redactor) -> bytes:
@@ -124,15 +126,10 @@ def _entries(parts: list[PastSession], key: str, folders: list[Path], redactor: 
             live.use_model(session, "" if event.from_subagent else event.model)
             session.branch = event.branch or session.branch
             session.seen = event.at if 0 < event.at < 2**33 else session.seen or past.path.stat().st_mtime
-            entry = (
-                entry_for(event, [session.project, *map(str, folders)], redactor)
-                if event.kind != END
-                else None
-            )
+            entry = entry_for(event, [session.project, *map(str, folders)], redactor)
             if not entry or entry.fields.get("Key") in seen:
                 continue
             seen.add(entry.fields.get("Key", ""))
-            entry.fields.pop("Turn", None)  # a transcript's order is right as it is
             if entry.type == session_log.PROMPT:
                 entry.text = entry.text or "(private)"
             moved = place_entry(session, redactor)

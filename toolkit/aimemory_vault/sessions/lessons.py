@@ -4,7 +4,7 @@ An attempt failed if its edits were undone, its commit was reverted, or the user
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from aimemory_vault.base.inert import shorten
@@ -13,7 +13,7 @@ from aimemory_vault.sessions.model import FOUND_UNDONE, REMOVED, Story, Turn, is
 
 UNDONE, REVERTED, REFUSED = "undone", "reverted", "refused"
 
-_TURNS_BACK = 3  # in which to look for the edits that a turn undid
+TURNS_BACK = 3  # in which to look for the edits that a turn undid
 _MOST_FILES = 20
 _REASON_CHARS = 320
 _READ_CHARS = 8000
@@ -81,11 +81,11 @@ class Lesson(NamedTuple):
         return bool(self.reason and (has_failed or gave_up or re.search(_WENT_WRONG, self.reason)))
 
 
-def lessons_of(story: Story) -> list[Lesson]:
-    """At most one for each turn."""
+def lessons_of(story: Story, first: int = 1) -> list[Lesson]:
+    """At most one for each turn, from that of this number on."""
     found: dict[int, Lesson] = {}
 
-    def note(attempt: Turn, how: str, files: Sequence[str], ending: Turn, user: str, agent: str) -> None:
+    def note(attempt: Turn, how: str, files: Iterable[str], failure: str, user: str, agent: str = "") -> None:
         found[attempt.number] = Lesson(
             key=story.key,
             turn=attempt.number,
@@ -96,27 +96,28 @@ def lessons_of(story: Story) -> list[Lesson]:
             how=how,
             asked=_asked(attempt),
             files=sorted({path for path in files if not is_outside(path)})[:_MOST_FILES],
-            failure=_failure(attempt) or _failure(ending),
+            failure=failure,
             user_said=user,
             agent_said=agent,
             revert=attempt.revert,
         )
 
-    for at, turn in enumerate(story.turns):
-        refusals = [refusal for refusal in turn.refusals if _says_why(refusal)]
-        objection = gist(" ".join(refusal.text for refusal in refusals))
-        if refusals:
-            note(turn, REFUSED, [path for refusal in refusals for path in refusal.paths], turn, objection, "")
+    turns = story.turns[first - 1 :]
+    for at, turn in enumerate(turns, first - 1):
+        objection = ""
+        if refusals := list(filter(_says_why, turn.refusals)):
+            objection = gist(" ".join(refusal.text for refusal in refusals))
             command = shorten(refusals[-1].fields.get("Command", ""), 100)
-            found[turn.number] = found[turn.number]._replace(failure=command and f"{command}: refused")
-        for attempt, files in _undone_by(turn, story.turns[max(0, at - _TURNS_BACK) : at]):
+            paths = (path for refusal in refusals for path in refusal.paths)
+            note(turn, REFUSED, paths, command and f"{command}: refused", objection)
+        for attempt, files in _undone_by(turn, story.turns[max(0, at - TURNS_BACK) : at]):
             user, agent = explanations(turn) if attempt is not turn else ("", gist(turn.answer))
-            note(attempt, UNDONE, list(files), turn, user or objection, agent)
-    for turn in (turn for turn in story.turns if turn.revert):
+            note(attempt, UNDONE, files, _failure(attempt) or _failure(turn), user or objection, agent)
+    for turn in (turn for turn in turns if turn.revert):
         before = found.get(turn.number)
-        user = gist(turn.revert_reason) or (before.user_said if before else "")
-        note(turn, REVERTED, list(turn.project_files), turn, user, before.agent_said if before else "")
-    return [found[number] for number in sorted(found)]
+        user, agent = (before.user_said, before.agent_said) if before else ("", "")
+        note(turn, REVERTED, turn.project_files, _failure(turn), gist(turn.revert_reason) or user, agent)
+    return [found[number] for number in sorted(found) if number >= first]
 
 
 def explanations(turn: Turn) -> tuple[str, str]:
@@ -153,7 +154,8 @@ def error_in(output: str) -> str:
 
 
 def _says_why(refusal: Entry) -> bool:
-    said = _statements(refusal.text)
+    sentences = re.split(r"(?<=[.!?])\s+|\n", refusal.text[:_READ_CHARS])
+    said = " ".join(sentence for sentence in sentences if "?" not in sentence)
     if re.search(_PUTS_OFF, said) and "because" not in said:
         return False
     words = len(said.split())
@@ -162,24 +164,17 @@ def _says_why(refusal: Entry) -> bool:
     return bool(refusal.paths) and (words >= 5 or (not said.isascii() and len(said) >= 10))
 
 
-def _statements(text: str) -> str:
-    sentences = re.split(r"(?<=[.!?])\s+|\n", text[:_READ_CHARS])
-    return " ".join(sentence for sentence in sentences if "?" not in sentence)
-
-
 def _worth(text: str) -> int:
     return sum(worth for sign, worth in _SIGNS.items() if re.search(sign, text, re.IGNORECASE))
 
 
 def _undone_by(turn: Turn, before: Sequence[Turn]) -> Iterator[tuple[Turn, set[str]]]:
     """The attempts that this turn undid or found undone, each with its files."""
-    if not (turn.edited or turn.commands or turn.undone):
-        return
     found_undone = {path for path, how in turn.undone.items() if how == FOUND_UNDONE}
-    own, undone = (
-        _edits(turn),
-        (turn.undone.keys() - found_undone) | _restored(turn, before) | _written_back(turn),
-    )
+    own = _edits(turn)
+    undone = (turn.undone.keys() - found_undone) | _restored(turn, before) | _written_back(turn)
+    if not (undone or found_undone or own):
+        return
     was_asked = bool(re.search(_ASKS_TO_UNDO, turn.prompt[:500]))
     says_so = bool(re.search(_SAYS_UNDONE, turn.answer))
     earlier = found_undone | (undone | own if was_asked and (says_so or undone) else undone - own)

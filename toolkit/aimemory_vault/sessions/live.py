@@ -13,6 +13,7 @@ from aimemory_vault.base.paths import Paths, shown_name
 from aimemory_vault.base.repository import branch_of, checkout_at
 from aimemory_vault.harnesses import events
 from aimemory_vault.harnesses.events import HookEvent
+from aimemory_vault.harnesses.fields import field, parsed
 
 _PRIME = 2**48 - 59
 _ID_CHARS = 200
@@ -36,6 +37,7 @@ class LiveSession:
         self.branch = ""
         self.seen = 0.0  # seconds since 1970
         self.is_working = False
+        self.was_prompted = False  # since its last turn ended, by anyone, with capture on or off
         self.is_waiting = False  # for a permission
         self.request = ""  # the title of the latest, masked
         self.message = ""  # the agent's latest in this turn, masked, where its end will not bring it
@@ -104,27 +106,44 @@ def live_sessions(store: str) -> list[LiveSession]:
 
 
 def live_session(store: str, key: str) -> LiveSession | None:
-    try:
-        saved = json.loads(read_private(live_path(store, key)))
-    except ValueError:
-        return None
     session = LiveSession(key)
-    for name, default in vars(session).items():
-        if name != "key" and isinstance(saved, dict) and type(saved.get(name)) is type(default):
-            setattr(session, name, saved[name])
+    if not restore(vars(session), read_private(live_path(store, key))):
+        return None
+    session.key = key
     return session
+
+
+def restore(fields: dict[str, object], data: bytes) -> bool:
+    """Gives each field the value that JSON has for it, if that is of its type. False if it is no JSON."""
+    saved = parsed(data)
+    for name, default in fields.items():
+        if type(value := field(saved, name)) is type(default):
+            fields[name] = value
+    return saved is not None
 
 
 @contextmanager
 def present(paths: Paths, harness: str, event: HookEvent) -> Iterator[LiveSession]:
     """The record as of this event. It is saved afterwards, or removed if the session has ended."""
-    session = _seen_now(paths, harness, event.session, event.kind in (events.START, events.PROMPT))
+    key, checkout = session_key(harness, event.session), checkout_at(paths.project)
+    session = live_session(paths.store, key) or LiveSession(key)
+    if event.kind in (events.START, events.PROMPT) or not session.process:  # a resumed one has a new process
+        from aimemory_vault.base.processes import calling_process
+
+        session.process = process.mark if (process := calling_process()) else "unknown"
+    session.harness, session.id, session.seen = harness, event.session[:_ID_CHARS], time.time()
+    session.given_key = os.environ.get("AIMEMORY_SESSION", "").strip()
+    session.vault, session.project = paths.root, paths.project
+    if (branch := (checkout and branch_of(checkout)) or "") != session.branch:
+        session.branch = shown_name(branch, paths.root)  # most hooks need not load the masking
+    session.was_prompted |= event.kind in (events.PROMPT, events.NUDGE)
     use_model(session, "" if event.from_subagent else event.model)
     try:
         yield session
     finally:
+        session.was_prompted &= event.kind not in events.ENDINGS
         if event.kind == events.END:
-            discard(paths.store, session.key)
+            discard(paths.store, key)
         else:
             save(paths.store, session)
 
@@ -153,9 +172,8 @@ def wipe(store: str, key: str) -> None:
     """Keeps who is where, and drops what the session was asked and has changed."""
     if session := live_session(store, key):
         discard(store, key)
-        session.request, session.files, session.logged_place = "", {}, ""
-        session.message = ""
-        session.is_working, session.commands, session.visited = False, [], []
+        session.request = session.message = session.logged_place = ""
+        session.is_working, session.files, session.commands, session.visited = False, {}, [], []
         save(store, session)
 
 
@@ -180,24 +198,6 @@ def declare_agent(paths: Paths, key: str, agent: str) -> None:
 
     with suppress(OSError):
         state.write_first(_agent_folders(paths), write)
-
-
-def _seen_now(paths: Paths, harness: str, session_id: str, may_be_resumed: bool) -> LiveSession:
-    """A session's record as a hook finds things, not yet saved. A resumed session has a new process."""
-    key = session_key(harness, session_id)
-    session = live_session(paths.store, key) or LiveSession(key)
-    if may_be_resumed or not session.process:
-        from aimemory_vault.base.processes import calling_process
-
-        session.process = process.mark if (process := calling_process()) else "unknown"
-    checkout = checkout_at(paths.project)
-    session.harness, session.id, session.seen = harness, session_id[:_ID_CHARS], time.time()
-    session.given_key = os.environ.get("AIMEMORY_SESSION", "").strip()
-    session.vault, session.project = paths.root, paths.project
-    branch = (branch_of(checkout) if checkout else None) or ""
-    if branch != session.branch:  # most hooks need not load the masking
-        session.branch = shown_name(branch, paths.root)
-    return session
 
 
 def _agent_folders(paths: Paths) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from aimemory_vault.sessions import format as session_log
-from aimemory_vault.sessions.format import Entry
-from aimemory_vault.sessions.titles import title_of
+from aimemory_vault.sessions.format import Entry, read_entries
+from aimemory_vault.sessions.wording import question_in, title_of
 
 OPEN, ANSWERED, INTERRUPTED, FAILED = "open", "answered", "interrupted", "failed"
 RESTORED, REMOVED, FOUND_UNDONE = "restored", "removed", "before the turn"
@@ -41,13 +41,15 @@ class Work:
 
 
 class Turn:
-    def __init__(self, number: int, first: Entry) -> None:
-        self.number = number  # from 1
+    def __init__(self, story: "Story", first: Entry) -> None:
+        self.number = len(story.turns) + 1  # from 1
         self.began_at = self.last_at = first.at
-        self.line = first.line  # in the session's log
+        self.line = self.last_line = first.line  # in the log, of its first entry and of the last about it
         self.id = ""  # where the harness gives a prompt and its answer the same one
-        self.branch = self.worktree = ""
-        self.prompt = ""  # and then all that the user said within the turn
+        self.harness, self.branch, self.worktree = story.harness, story.branch, story.worktree
+        self.before = story.turns[-1] if story.turns else None
+        self.opening = ""  # the prompt
+        self.prompt = ""  # that, and then all that the user said within the turn
         self.answers: list[str] = []  # several if it went on after it had ended
         self.outcome = OPEN
         self.error = ""
@@ -65,8 +67,6 @@ class Turn:
         self.refusals: list[Entry] = []  # the user's remarks that refused a tool
         self.revert = self.revert_reason = ""  # the commit that reverted one of its own, and its message
         self.offered: list[tuple[str, str]] = []  # each pointer's occasion and record
-        self.before: Turn | None = None
-        self.opening = ""  # the prompt without what was said later
 
     @cached_property
     def own_title(self) -> str:
@@ -94,6 +94,9 @@ class Turn:
     def project_files(self) -> dict[str, str]:
         return {path: action for path, action in self.files.items() if not is_outside(path)}
 
+    def work_in(self, project: str) -> Work:
+        return self.work.get(project) or Work()
+
     def has_undone(self, path: str) -> bool:
         """Whether it left the file as it had found it."""
         return path in self.undone and not any(path in work.files for work in self.work.values())
@@ -102,17 +105,22 @@ class Turn:
     def answer(self) -> str:
         return self.answers[-1] if self.answers else ""
 
+    @property
+    def question(self) -> str:
+        """The one on which it stopped, if any."""
+        return question_in(self.answer) if self.outcome == ANSWERED else ""
+
 
 class Story:
     def __init__(self, key: str) -> None:
         self.key = key
+        self.log = b""  # as far as it has been read
         self.harness = self.id = self.model = self.agent = self.branch = self.worktree = ""
         self.is_imported = False  # wholly from a transcript
-        self.started_at = self.last_at = ""
-        self.ended_at = ""
+        self.started_at = self.last_at = self.ended_at = ""
         self.end_reason = ""  # empty if the harness itself said that it ended
         self.turns: list[Turn] = []
-        self.turn_ids: set[str] = set()  # all that were ever named, so that a new one needs no search
+        self.turns_by_id: dict[str, Turn] = {}
         self.dialog = ""  # the words of one that waits for the user now
         self.todos: list[str] = []  # as in `[pending] Price the rye`
         self.last_failure: Command | None = None
@@ -127,6 +135,12 @@ class Story:
         if outcome == ANSWERED:
             return "ended" if self.ended_at else "idle"
         return "interrupted"
+
+    @property
+    def waits_for(self) -> str:
+        """The dialog or question at which an open session has stopped; empty if there is none."""
+        is_open = self.turns and not self.ended_at and not self.is_imported
+        return self.dialog or self.turns[-1].question if is_open else ""
 
     @property
     def request(self) -> str:
@@ -146,62 +160,87 @@ class Story:
     def commits(self) -> list[str]:
         return list(dict.fromkeys(commit for turn in self.turns for commit in turn.commits))
 
+    def read_on(self, log: bytes) -> None:
+        """Takes in the entries by which its log has grown."""
+        for entry in read_entries(log[len(self.log) :], self.log.count(b"\n")):
+            if entry.type in (session_log.TASK_LOGGED, session_log.REVERTED):
+                self._amend(entry)
+            else:
+                self._take(entry)
+                self.started_at, self.agent = self.started_at or entry.at, entry.agent
+                self.last_at = max(self.last_at, entry.at)
+        self.log = log
 
-def tell_story(key: str, entries: Iterable[Entry]) -> Story:
-    story = Story(key)
-    for entry in entries:
+    def _take(self, entry: Entry) -> None:
+        given, last = entry.fields, self.turns[-1] if self.turns else None
+        open_turn = last if last and last.outcome == OPEN else None
         if entry.type == session_log.PLACE:
-            _move(story, entry)
+            self.is_imported = "Source" in given and (self.is_imported or not self.harness)
+            self.harness, self.id = given.get("Harness", ""), given.get("Session", "")
+            self.model = given.get("Model", self.model)
+            self.branch, self.worktree = given.get("Branch", ""), given.get("Worktree", "")
+            if open_turn:
+                open_turn.branch, open_turn.worktree = self.branch, self.worktree
         elif entry.type == session_log.SESSION_END:
-            story.ended_at, story.end_reason = entry.at, entry.fields.get("Reason", "")
-            story.dialog = ""
-            _cut_short(story)
-        elif entry.type in (session_log.WAITING, session_log.WENT_ON):
-            story.dialog = (entry.text or "It asks for a permission") * (entry.type == session_log.WAITING)
-        elif entry.type == session_log.TASK_LOGGED:
-            _note_task(story, entry)
-            continue
-        elif entry.type == session_log.REVERTED:
-            for turn in (turn for turn in story.turns if str(turn.number) == entry.fields.get("Turn-number")):
-                turn.revert, turn.revert_reason = entry.fields.get("Commit", ""), entry.text
-            continue
-        elif entry.type == session_log.PROMPT:
-            _ask(story, entry)
+            self.ended_at, self.end_reason, self.dialog = entry.at, given.get("Reason", ""), ""
+            if open_turn:
+                open_turn.outcome = INTERRUPTED
+        elif entry.type == session_log.WAITING:
+            self.dialog = entry.text or "It asks for a permission"
+        elif entry.type == session_log.WENT_ON:
+            self.dialog = ""
         else:
-            _add(story, _turn_with(story, entry) or _latest_turn(story, entry), entry)
-        story.started_at = story.started_at or entry.at
-        story.last_at, story.agent = max(story.last_at, entry.at), entry.agent
-    return story
+            turn_id = given.get("Turn", "")
+            turn = self.turns_by_id.get(turn_id)
+            if entry.type == session_log.PROMPT:
+                turn = self._ask(turn, open_turn, entry)
+            else:
+                turn = turn or last or self._new_turn(entry)
+                _add(self, turn, entry)
+            turn.last_line = entry.line
+            if turn_id and not turn.id:
+                turn.id, self.turns_by_id[turn_id] = turn_id, turn
 
+    def _ask(self, turn: Turn | None, open_turn: Turn | None, prompt: Entry) -> Turn:
+        if not turn and open_turn and not open_turn.prompt and not open_turn.id:
+            turn = open_turn  # a tool's hook was quicker than the prompt's
+        elif not turn:
+            if open_turn:
+                open_turn.outcome = INTERRUPTED
+            self.ended_at = self.end_reason = ""  # it may have been resumed
+            turn = self._new_turn(prompt)
+        turn.is_for_log = prompt.fields.get("Capture") == "log" and (turn.is_for_log or not turn.prompt)
+        turn.opening = turn.opening or prompt.text
+        turn.prompt = f"{turn.prompt}\n\n{prompt.text}".strip()
+        return turn
 
-def _move(story: Story, entry: Entry) -> None:
-    given = entry.fields
-    story.is_imported = "Source" in given and (story.is_imported or not story.harness)
-    story.harness, story.id = given.get("Harness", ""), given.get("Session", "")
-    story.model = given.get("Model", story.model)
-    story.branch, story.worktree = given.get("Branch", ""), given.get("Worktree", "")
-    if story.turns and story.turns[-1].outcome == OPEN:
-        story.turns[-1].branch, story.turns[-1].worktree = story.branch, story.worktree
+    def _new_turn(self, first: Entry) -> Turn:
+        self.turns.append(turn := Turn(self, first))
+        turn.outcome = INTERRUPTED if self.ended_at else OPEN
+        return turn
 
-
-def _ask(story: Story, entry: Entry) -> None:
-    turn = _turn_with(story, entry)
-    if not turn and story.turns and not story.turns[-1].prompt and story.turns[-1].outcome == OPEN:
-        turn = story.turns[-1]  # a tool's hook was quicker than the prompt's
-    if not turn:
-        _cut_short(story)
-        turn = _new_turn(story, entry)
-        story.ended_at = story.end_reason = ""  # it was resumed
-    turn.id = entry.fields.get("Turn", "")
-    turn.is_for_log = entry.fields.get("Capture") == "log" and (turn.is_for_log or not turn.prompt)
-    turn.opening = turn.opening or entry.text
-    turn.prompt = f"{turn.prompt}\n\n{entry.text}".strip()
+    def _amend(self, entry: Entry) -> None:
+        """With what was learnt of a turn later, which is no activity of the session's."""
+        given, number = entry.fields, entry.fields.get("Turn-number", "")
+        for turn in self.turns[int(number) - 1 : int(number)] if re.fullmatch("[0-9]{1,9}", number) else ():
+            turn.last_line = entry.line
+            if entry.type == session_log.REVERTED:
+                turn.revert, turn.revert_reason = given.get("Commit", ""), entry.text
+                return
+            turn.task, turn.has_unlogged_answer = turn.task or given.get("Task-id", ""), False
+            for work in [_work_of(self, turn, entry)] if "Worktree" in given else turn.work.values():
+                work.task, work.provisional_at = given.get("Task-id", work.task), given.get("Provisional", "")
+                work.logged.update(entry.paths)
 
 
 def _add(story: Story, turn: Turn, entry: Entry) -> None:
     turn.last_at = max(turn.last_at, entry.at)
     is_uncertain = "Uncertain" in entry.fields
-    if entry.type in _ACTIONS:
+    if entry.type == session_log.COMMAND:
+        turn.commands.append(command := Command(entry))
+        story.last_failure = command if command.result == "failed" else story.last_failure
+        story.last_test = command if command.is_test else story.last_test
+    elif entry.type in _ACTIONS:
         turn.uncertain.update(path for path in entry.paths if is_uncertain and path not in turn.files)
         for files in (turn.files, _work_of(story, turn, entry).files):
             for path in entry.paths:
@@ -224,10 +263,6 @@ def _add(story: Story, turn: Turn, entry: Entry) -> None:
             work.files.pop(path, None)  # the log is not to call it changed
     elif entry.type == session_log.OFFERED:
         turn.offered += ((entry.fields.get("At", ""), pointer) for pointer in entry.paths)
-    elif entry.type == session_log.COMMAND:
-        turn.commands.append(command := Command(entry))
-        story.last_failure = command if command.result == "failed" else story.last_failure
-        story.last_test = command if command.is_test else story.last_test
     elif entry.type == session_log.COMMIT and (commit := entry.fields.get("Commit")):
         turn.commits[commit] = entry.text
         _work_of(story, turn, entry).commits.append(commit)
@@ -236,7 +271,7 @@ def _add(story: Story, turn: Turn, entry: Entry) -> None:
     elif entry.type == session_log.TODOS:
         story.todos = entry.text.splitlines()
     elif entry.type == session_log.TURN_END:
-        turn.outcome, turn.id = ANSWERED, turn.id or entry.fields.get("Turn", "")
+        turn.outcome = ANSWERED
         turn.is_for_log = turn.is_for_log and "Capture" not in entry.fields
         if entry.text:
             turn.answers.append(entry.text)
@@ -247,45 +282,5 @@ def _add(story: Story, turn: Turn, entry: Entry) -> None:
         turn.outcome = INTERRUPTED
 
 
-def _note_task(story: Story, entry: Entry) -> None:
-    number = entry.fields.get("Turn-number", "")
-    for turn in story.turns[int(number) - 1 : int(number)] if re.fullmatch("[0-9]{1,9}", number) else ():
-        turn.task = turn.task or entry.fields.get("Task-id", "")
-        turn.has_unlogged_answer = False
-        named = [_work_of(story, turn, entry)] if "Worktree" in entry.fields else turn.work.values()
-        for work in named:
-            work.task = entry.fields.get("Task-id", work.task)
-            work.provisional_at = entry.fields.get("Provisional", "")
-            work.logged.update(entry.paths)
-
-
 def _work_of(story: Story, turn: Turn, entry: Entry) -> Work:
     return turn.work.setdefault(entry.fields.get("Worktree", story.worktree), Work())
-
-
-def _turn_with(story: Story, entry: Entry) -> Turn | None:
-    wanted = entry.fields.get("Turn")
-    if wanted in story.turn_ids:
-        return next((turn for turn in reversed(story.turns) if turn.id == wanted), None)
-    if wanted:
-        story.turn_ids.add(wanted)
-    return None
-
-
-def _latest_turn(story: Story, entry: Entry) -> Turn:
-    if not story.turns and story.ended_at:
-        _new_turn(story, entry).outcome = INTERRUPTED
-    return story.turns[-1] if story.turns else _new_turn(story, entry)
-
-
-def _new_turn(story: Story, entry: Entry) -> Turn:
-    turn = Turn(len(story.turns) + 1, entry)
-    turn.branch, turn.worktree = story.branch, story.worktree
-    turn.before = story.turns[-1] if story.turns else None
-    story.turns.append(turn)
-    return turn
-
-
-def _cut_short(story: Story) -> None:
-    if story.turns and story.turns[-1].outcome == OPEN:
-        story.turns[-1].outcome = INTERRUPTED

@@ -15,12 +15,12 @@ from aimemory_vault.harnesses.events import HookEvent
 from aimemory_vault.sessions import format as session_log
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
-from aimemory_vault.sessions.format import Entry, compose_entry
+from aimemory_vault.sessions.format import Entry, compose_entry, local_time
 from aimemory_vault.sessions.live import LiveSession, checksum
-from aimemory_vault.sessions.model import FAILED, OPEN, Story
-from aimemory_vault.sessions.places import projects_like, projects_named
-from aimemory_vault.sessions.redaction import Redactor, commits, entry_for, local_time, place_entry
-from aimemory_vault.sessions.titles import title_of
+from aimemory_vault.sessions.model import FAILED, OPEN
+from aimemory_vault.sessions.redaction import Redactor, entry_for, place_entry
+from aimemory_vault.sessions.shell import commits, projects_like, projects_named
+from aimemory_vault.sessions.wording import title_of
 
 _LIVE_FILES = 200
 _REQUEST_CHARS = 120
@@ -31,10 +31,7 @@ class Writer:
     """One session's log and live record, held together while a hook writes them."""
 
     def __init__(self, paths: Paths, session: LiveSession, log: logs.OpenLog, mode: str) -> None:
-        self.paths = paths
-        self.session = session
-        self.log = log
-        self.mode = mode
+        self.paths, self.session, self.log, self.mode = paths, session, log, mode
         self.redactor = Redactor(paths.root)
         self.agent = live.declared_agent(paths, session.key) or session.agent or session.harness
         self.now = time.time()
@@ -73,7 +70,7 @@ class Writer:
         """The harness, model, branch and worktree, unless the log has them already."""
         entry = place_entry(self.session, self.redactor)
         if (place := checksum(str(entry.fields))) != self.session.logged_place:
-            story = self.story()
+            story = self.log.story()
             logged = [story.harness, story.model, story.branch, story.worktree]
             current = [entry.fields.get(name, "") for name in ("Harness", "Model", "Branch", "Worktree")]
             if story.is_imported or logged != current:
@@ -86,9 +83,6 @@ class Writer:
 
             take_back(self.session)
 
-    def story(self) -> Story:
-        return logs.read_story(self.paths.store, self.session.key)
-
 
 def record(paths: Paths, harness: str, event: HookEvent, mode: str) -> None:
     key = live.session_key(harness, event.session)
@@ -97,8 +91,9 @@ def record(paths: Paths, harness: str, event: HookEvent, mode: str) -> None:
         return
     with logs.opened(paths.store, key) as log, live.present(paths, harness, event) as session:
         if not session.logged_place and not session.model:  # it was resumed, or this event comes late
-            live.use_model(session, logs.read_story(paths.store, session.key).model)
-        _record(Writer(paths, session, log, mode), event)
+            live.use_model(session, log.story().model)
+        if event.kind != events.NUDGE:
+            _record(Writer(paths, session, log, mode), event)
 
 
 def record_given_prompt(paths: Paths, agent: str, key: str | None, text: str) -> None:
@@ -113,7 +108,7 @@ def record_given_prompt(paths: Paths, agent: str, key: str | None, text: str) ->
         Entry(session_log.TURN_END),
     ]
     with logs.opened(paths.store, key) as log:
-        if not logs.read_story(paths.store, key).started_at:
+        if not log.story().started_at:
             place = {"Harness": key.partition("-")[0], "Worktree": paths.project}
             entries.insert(0, Entry(session_log.PLACE, place))
         log.append(b"".join(compose_entry(entry, local_time(time.time()), agent) for entry in entries))
@@ -140,11 +135,24 @@ def end_dead_sessions(store: str, speaking: str = "") -> list[str]:
                 writer.now = session.seen
                 try:
                     writer.take_back()
-                    if not writer.story().ended_at:
+                    if not writer.log.story().ended_at:
                         _end_turn(writer, Entry(session_log.SESSION_END, {"Reason": reason}), is_late=True)
                 finally:
                     live.discard(store, key)
     return dead
+
+
+def stop_recording(store: str, session: LiveSession) -> None:
+    """End the session's log, which would otherwise show it as working for ever."""
+    if os.path.isfile(logs.log_path(store, session.key)):
+        with logs.opened(store, session.key) as log:
+            writer = Writer(session.paths_in(store), session, log, consent.OFF)
+            writer.take_back()
+            if session.is_working:
+                writer.write(Entry(session_log.TURN_END))
+            if not log.story().ended_at:
+                writer.write(Entry(session_log.SESSION_END, {"Reason": "capture was turned off"}))
+    live.wipe(store, session.key)
 
 
 def why_dead(session: LiveSession) -> str | None:
@@ -175,13 +183,18 @@ def _record(writer: Writer, event: HookEvent) -> None:
         writer.take_back()
     projects = projects_like(writer.paths.project)
     entry = entry_for(event, projects, writer.redactor)
-    if entry and _is_repeat(writer, entry):
+    if entry and _is_repeat(writer.log, entry):
         return
     if event.kind == events.PROMPT and entry:
-        _begin_turn(writer, entry)
+        entry.text = entry.text or ALL_PRIVATE
+        _begin_turn(writer, entry, [])
         return
+    if _follows_a_lost_prompt(writer, event):
+        _begin_turn(
+            writer, Entry(session_log.PROMPT, {"Turn": checksum(event.turn)}), entry.paths if entry else []
+        )
     writer.write_place()
-    if event.kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
+    if event.kind in events.TOOLS:
         _note_tool(writer, event, entry, projects)
     elif entry and event.kind == events.REMARK:
         writer.write(entry)
@@ -194,30 +207,49 @@ def _record(writer: Writer, event: HookEvent) -> None:
         _end_turn(writer, entry)
 
 
-def _begin_turn(writer: Writer, prompt: Entry) -> None:
+def _follows_a_lost_prompt(writer: Writer, event: HookEvent) -> bool:
+    """Whether it is of a new turn, whose prompt's hook was killed."""
+    is_work = event.kind in (*events.TOOLS, events.TURN_END) and not event.from_subagent
+    if not is_work or not event.turn or event.is_continuation or writer.session.was_prompted:
+        return False
+    return not writer.log.has_field("Turn", checksum(event.turn)) and writer.log.story().state != "working"
+
+
+def _begin_turn(writer: Writer, prompt: Entry, just_written: list[str]) -> None:
     from aimemory_vault.sessions.changes import note_starting_point
 
-    session, turns = writer.session, writer.story().turns
-    turn_id = prompt.fields.get("Turn")
-    is_new = not any(turn.id == turn_id for turn in turns)
-    if is_new and session.is_working and turns and turns[-1].prompt:  # few harnesses report an interruption
+    session, story = writer.session, writer.log.story()
+    is_new, last = (
+        prompt.fields.get("Turn") not in story.turns_by_id,
+        story.turns[-1] if story.turns else None,
+    )
+    has_begun = last and not last.prompt and not last.id  # a tool's hook was quicker
+    if is_new and session.is_working and last and not has_begun:  # few harnesses report an interruption
         _end_turn(writer, Entry(session_log.INTERRUPTED))
-    elif is_new and turns and turns[-1].outcome == FAILED:
+    elif is_new and last and last.outcome == FAILED:
         _log_turns(writer)
     writer.write_place()
-    prompt.text = prompt.text or ALL_PRIVATE
     prompt.fields["Capture"] = writer.mode
     writer.write(prompt)
     if is_new:
         session.is_working = True
         session.request = (title_of(prompt.text) or session.request)[:_REQUEST_CHARS]
-        session.commands = session.commands if turns and not turns[-1].prompt else []
+        session.commands = session.commands if has_begun else []
         session.visited = [writer.paths.project]
-        note_starting_point(writer, [])
+        note_starting_point(writer, just_written)
         if writer.mode == consent.LOG:
-            from aimemory_vault.sessions.self_logged import events_of_this_minute
+            session.earlier_events = _events_of_this_minute(writer)
 
-            session.earlier_events = events_of_this_minute(writer)
+
+def _events_of_this_minute(writer: Writer) -> list[str]:
+    """Stamps go by the minute, so a turn remembers which events of its first minute came before it."""
+    from pathlib import Path
+
+    from aimemory_vault.base.vault import Vault
+    from aimemory_vault.log.files import recent_events
+
+    minute = local_time(writer.now)[:16]
+    return [event.id for event in recent_events(Vault(Path(writer.paths.root))) if event.stamp >= minute]
 
 
 def _note_tool(writer: Writer, event: HookEvent, entry: Entry | None, projects: list[str]) -> None:
@@ -252,7 +284,7 @@ def _visit(writer: Writer, projects: list[str], just_written: list[str], since: 
 
 def _note_remarks(writer: Writer, remarks: Sequence[HookEvent]) -> None:
     """Only this turn's, since an earlier one may have gone unrecorded on purpose."""
-    for turn in writer.story().turns[-1:] if remarks else ():
+    for turn in writer.log.story().turns[-1:] if remarks else ():
         for remark in remarks:
             entry = entry_for(remark, [writer.paths.project], writer.redactor)
             is_new = entry and f"\n\n{entry.text}\n\n" not in f"\n\n{turn.prompt}\n\n"
@@ -298,21 +330,15 @@ def _note_files(session: LiveSession, paths: list[str]) -> None:
     session.files = dict([*earlier, *latest][-_LIVE_FILES:])
 
 
-def _is_repeat(writer: Writer, entry: Entry) -> bool:
+def _is_repeat(log: logs.OpenLog, entry: Entry) -> bool:
+    """By its key. An entry with none, and an error, which every retry repeats, may still say nothing new."""
     key = entry.fields.get("Key")
-    if key and writer.log.has_key(key):
+    if key and log.has_field("Key", key):
         return True
-    if key and entry.type != session_log.ERROR:
+    is_tools = entry.paths or entry.type in (session_log.COMMAND, session_log.TODOS)
+    if is_tools or (key and entry.type != session_log.ERROR):
         return False
-    return (
-        not entry.paths
-        and entry.type not in (session_log.COMMAND, session_log.TODOS)
-        and _says_nothing_new(writer.story(), entry)
-    )
-
-
-def _says_nothing_new(story: Story, entry: Entry) -> bool:
-    """For events that come with no id, and for an error that every retry repeats."""
+    story = log.story()
     if entry.type == session_log.SESSION_END:
         return bool(story.ended_at)
     if not story.turns:

@@ -1,7 +1,4 @@
-"""What is kept of a hook's event: private parts go first, then secrets, and only then is the text cut.
-
-A shell command is also read for what it does: whether it commits or runs tests.
-"""
+"""What is kept of a hook's event: private parts go first, then secrets, and only then is the text cut."""
 
 import os
 import re
@@ -17,7 +14,7 @@ from aimemory_vault.harnesses.events import HookEvent
 from aimemory_vault.sessions import format as session_log
 from aimemory_vault.sessions.format import Entry
 from aimemory_vault.sessions.live import LiveSession, checksum
-from aimemory_vault.sessions.places import project_holding
+from aimemory_vault.sessions.shell import project_holding, runs_tests, without_heredocs
 
 _MARGIN = 32 * KB  # past a cut, so that a secret which straddles it is seen whole
 _ESCAPES = r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]"
@@ -27,23 +24,6 @@ _PERSONAL_MEMORY = r"(?m)^(?:## About the user|.*(?:\[personal\]|\| PERSONAL\b))
 
 _RESULTS = {True: "failed", False: "passed", None: ""}
 _PLAIN = {events.INTERRUPT: session_log.INTERRUPTED, events.END: session_log.SESSION_END}
-
-_EXAMINED_CHARS = 20_000
-_HEREDOC = r"""(?<!<)<<[-~]?[ \t]*\\?(?:"([^"\n]{1,80})"|'([^'\n]{1,80})'|([A-Za-z_][\w.-]{0,79}))"""
-# Where a program's name may stand: after an operator, and past variables and launchers.
-_PROGRAM = (
-    r"""(?:^|[;&|(){\n]|-l?c ["'])[ \t]{0,20}"""
-    r"(?:(?:\w{1,60}=\S{0,200}|then|do|if|!|command|time|env|sudo|timeout \S{1,9}|npx|bunx"
-    r"|(?:uv|poetry|pdm|hatch|pipenv) run|(?:bundle|pnpm|npm) exec|\S{0,200}python[\d.]{0,5} -m) +){0,6}"
-    r"(?:[^\s;&|]{0,200}[/\\])?"
-)
-_COMMIT = r"""git(?:\.exe)?(?: +(?:-[cC] +(?:"[^"]*"|'[^']*'|\S)++|--[\w=./-]++))* +commit(?![\w-])"""
-_TEST = (
-    r"(?:py\.?test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|node --test"
-    r"|(?:npm|pnpm|yarn|bun|deno|make|just|cargo|go|dotnet|swift|mix|mvnw?|gradlew?|rake|rails|bazel|playwright"
-    r"|flutter|dart|zig)(?: +(?:run|build|clean|nextest|-\S{1,40})){0,4} +tests?(?::[\w:-]+)?|cargo nextest"
-    r"|make check|(?:run[_-])?tests?\.sh)(?![\w./-])"
-)
 
 
 class Redactor:
@@ -90,8 +70,7 @@ def entry_for(event: HookEvent, projects: Sequence[str], redactor: Redactor) -> 
     key = {"Key": checksum(event.key) if event.key else ""}
     if event.kind in (events.PROMPT, events.TURN_END):
         kind = session_log.PROMPT if event.kind == events.PROMPT else session_log.TURN_END
-        turn = event.key.partition(":")[2].rpartition(":")[0]  # the id between its kind and its checksum
-        return Entry(kind, key | {"Turn": turn and checksum(turn)}, redactor.message(event.text))
+        return Entry(kind, key | {"Turn": event.turn and checksum(event.turn)}, redactor.message(event.text))
     if event.kind == events.REMARK:
         tool = event.refused
         paths = [redactor.name(in_project(path, projects[0])) for path in tool.written] if tool else []
@@ -113,7 +92,7 @@ def entry_for(event: HookEvent, projects: Sequence[str], redactor: Redactor) -> 
         fields = {
             "Command": redactor.command(event.command),
             "Result": _RESULTS[event.failed],
-            "Test": "yes" if runs_tests(without_heredocs(event.command)[: 4 * KB]) else "",
+            "Test": "yes" if runs_tests(event.command) else "",
         }
         if fields["Test"]:  # a file may change within the same second, before the test or after it
             fields["Clock"] = f"{event.at or time.time():.3f}"
@@ -143,43 +122,8 @@ def in_project(path: str, project: str) -> str:
     return path.removeprefix(prefix).replace(os.sep, "/")
 
 
-def local_time(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(seconds))
-
-
-def without_heredocs(command: str) -> str:
-    """A heredoc's body is mostly a file's content. One that never ends takes the rest with it."""
-    if "<<" not in command and "@'" not in command and '@"' not in command:
-        return command
-    kept: list[str] = []
-    endings: list[str] = []
-    for line in command.splitlines():
-        if not endings:
-            kept.append(line)
-            endings = ["".join(groups) for groups in re.findall(_HEREDOC, line[:_EXAMINED_CHARS])]
-            if line.rstrip().endswith(("@'", '@"')):  # PowerShell's
-                endings.append(line.rstrip()[-1] + "@")
-        elif line.strip() == endings[0]:
-            endings.pop(0)
-        elif endings[0].endswith("@") and line.startswith(endings[0]):
-            kept.append(line.removeprefix(endings.pop(0)))
-    return "\n".join(kept)
-
-
 def _adds_personal_memory(command: str) -> bool:
     """Its words belong to no project, and a refusal repeats them."""
     if "--scope" not in command or "aimemory" not in command:
         return False
     return all(re.search(sign, command) for sign in (r"\bmemory\s+add\b", r"""(?i)--scope[\s=\\"']+user"""))
-
-
-def commits(command: str) -> bool:
-    """Whether it runs `git commit`."""
-    if "commit" not in command or "--dry-run" in command:
-        return False
-    return bool(re.search(_PROGRAM + _COMMIT, without_heredocs(command)[:_EXAMINED_CHARS]))
-
-
-def runs_tests(command: str) -> bool:
-    clues = ("test", "tox", "nox", "jest", "mocha", "rspec", "phpunit", "bats", "make check")
-    return any(clue in command for clue in clues) and bool(re.search(_PROGRAM + _TEST, command))

@@ -1,6 +1,5 @@
 """Finding the sessions' commits that anyone has reverted, and noting that in their logs."""
 
-import os
 import re
 import time
 from contextlib import suppress
@@ -11,7 +10,7 @@ from aimemory_vault.base.repository import all_checkouts, checkout_at, reflog_ma
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.sessions import format as session_log
 from aimemory_vault.sessions import store as logs
-from aimemory_vault.sessions.format import Entry, compose_entry
+from aimemory_vault.sessions.format import Entry, compose_entry, local_time
 
 _LATE_SECONDS = 30 * 24 * 3600  # for which a revert may have been on its way here
 _REVERTS = r"This reverts commit ([0-9a-f]{7,64})[^.]*\.?"
@@ -46,15 +45,13 @@ def note_reverts(db: Db, vault: Vault) -> bool:
 
 
 def _note(db: Db, vault: Vault, commit: str, revert: str, reason: str) -> bool:
-    from aimemory_vault.sessions.redaction import Redactor, local_time
+    from aimemory_vault.sessions.redaction import Redactor
 
     sql = "SELECT key, turn FROM session_commits WHERE id BETWEEN ?1 AND ?1 || 'g' AND NOT uncertain"
     store, has_noted = str(vault.store), False
     for key, number in db.execute(sql, (commit,)).fetchall():
         story = logs.read_story(store, key)
-        if os.path.exists(logs.log_path(store, key)) and not any(
-            t.revert for t in story.turns[number - 1 : number]
-        ):
+        if any(not turn.revert for turn in story.turns[number - 1 : number]):
             fields = {"Turn-number": str(number), "Commit": revert}
             entry = Entry(session_log.REVERTED, fields, Redactor(str(vault.root)).message(reason, 1000))
             with logs.opened(store, key) as log:

@@ -20,7 +20,7 @@ from aimemory_vault.log.appending import masked
 from aimemory_vault.log.portable import without_home
 from aimemory_vault.project import Project
 from aimemory_vault.sessions import tables as sessions
-from aimemory_vault.sessions.continuing import latest_story, unfinished_work
+from aimemory_vault.sessions.continuing import last_test_standing, latest_story
 from aimemory_vault.sessions.ending import task_at_hand
 from aimemory_vault.sessions.model import Story
 from aimemory_vault.tasks import tables as tasks
@@ -37,8 +37,9 @@ def describe_change(project: Project, draft: HandoffDraft) -> None:
     draft.review_task, draft.review_branch, draft.review_range = task_at_hand(project), None, None
     with project.reading() as db:
         story = sessions.story_of(db, session) if session else latest_story(db, vault, None)
-        tests = _tests(db, vault, story)
         own_commits = _commits_of(db, vault, draft.review_task, story if session else None)
+    standing = last_test_standing(story, vault).partition(":")[0] if story else ""
+    tests = f"The last test run {standing}." if standing else "No test run is recorded."
     lines = []
     if (checkout := checkout_at(str(vault.project))) and (head := commit_at(vault.project)):
         base, branch = _base(checkout, head, own_commits), branch_of(checkout)
@@ -74,16 +75,18 @@ def _base(checkout: Checkout, head: str, own_commits: list[str]) -> str:
     def git(*arguments: str) -> str:
         return (run_git(top, *arguments) or "").strip()
 
-    def commit(name: str) -> str:
-        return git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+    def commits(*names: str) -> list[str]:
+        found = (
+            git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{n}^{{commit}}") for n in names
+        )
+        return list(filter(None, found))
 
     if branch_of(checkout) != default:
-        tips = list(filter(None, map(commit, (f"refs/heads/{default}", f"refs/remotes/origin/{default}"))))
+        options, tips = [], commits(f"refs/heads/{default}", f"refs/remotes/origin/{default}")
     else:
-        parents = (commit(f"{own}^") for own in own_commits[-_MOST_COMMITS:])
-        tips = list(filter(None, parents)) or list(filter(None, [commit("@{upstream}")]))
-        return (tips and git("merge-base", "--octopus", head, *tips)) or head
-    return (tips and git("merge-base", head, *tips)) or head
+        options = ["--octopus"]
+        tips = commits(*(f"{own}^" for own in own_commits[-_MOST_COMMITS:])) or commits("@{upstream}")
+    return (tips and git("merge-base", *options, head, *tips)) or head
 
 
 def _commits_of(db: Db, vault: Vault, task_id: str | None, story: Story | None) -> list[str]:
@@ -108,8 +111,3 @@ def _files(vault: Vault, base: str, head: str) -> list[str]:
 def _listing(label: str, items: list[str], most: int) -> list[str]:
     more = [f"and {len(items) - most:,} more"] if items[most:] else []
     return ["", f"{label}:" if items else f"{label}: none", *(f"  {item}" for item in (*items[:most], *more))]
-
-
-def _tests(db: Db, vault: Vault, story: Story | None) -> str:
-    standing = unfinished_work(db, vault, story).test_standing if story and story.last_test else ""
-    return f"The last test run {standing.partition(':')[0]}." if standing else "No test run is recorded."

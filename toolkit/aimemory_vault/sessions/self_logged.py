@@ -1,116 +1,154 @@
-"""What the log already has of a turn, going by its last events."""
+"""A turn's task in one checkout's log, and what the agent has logged of it by itself."""
 
 import re
-from collections.abc import Collection
-from dataclasses import field
-from pathlib import Path
+from collections.abc import Collection, Iterator
 
-from aimemory_vault.base.classes import dataclass
-from aimemory_vault.base.vault import Vault
+from aimemory_vault.base.inert import shorten
+from aimemory_vault.harnesses import harness_named
+from aimemory_vault.log import bodies
 from aimemory_vault.log.agents import Roster
-from aimemory_vault.log.bodies import (
-    OpenTasks,
-    named_task,
-    read_turn,
-)
+from aimemory_vault.log.appending import log_event
+from aimemory_vault.log.bodies import named_task, read_turn
 from aimemory_vault.log.files import recent_events
 from aimemory_vault.log.format import LogEvent
 from aimemory_vault.log.headers import ARRIVAL_TYPES, FILE_TYPES
 from aimemory_vault.log.paths import read_paths
+from aimemory_vault.project import Project
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions.model import Story, Turn
-from aimemory_vault.sessions.recording import Writer
-from aimemory_vault.sessions.redaction import local_time
+from aimemory_vault.sessions.wording import title_of
+from aimemory_vault.tasks.logging import begin_task, begun_task
+
+_MOST_NOTES = 30
+_TITLE_CHARS = 120
+_SESSION_NAMED = r"(?m)^(?:Session:|Started: .*session) ([a-z]+-[0-9a-f]{12})\b"
 
 
-@dataclass
 class SelfLogged:
-    """What the agent has logged of a turn by itself, so that nothing is logged twice."""
+    """What the log's last events have of a turn, so that nothing is logged twice.
 
-    has_arrived: bool = False
-    task: str = ""  # begun or ended in this turn, or still open from an earlier one
-    has_ended: bool = False
-    is_begun_for_it: bool = False  # the task was made from this turn, and so is the hooks' to end
-    hooks_end: str = ""  # the body of the last end that a hook has logged for this turn
-    paths: set[str] = field(default_factory=set)
-    notes: list[str] = field(default_factory=list)  # the ids of those that are in no task
+    `earlier` are the ids of those from just before it began, and `task` is its task here if that is known.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        story: Story,
+        turn: Turn,
+        earlier: Collection[str],
+        task: str,
+        may_continue: bool = False,
+    ) -> None:
+        self._project, self._story, self._turn, self._earlier = project, story, turn, earlier
+        self._events = recent_events(project.vault)
+        continued = self._continued_task() if may_continue and not task else ""
+        self.task = (
+            task or continued
+        )  # else one begun or ended in this turn, or still open from an earlier one
+        self.is_for_hooks_to_end = bool(continued)  # as it is if the task was made from this turn
+        self.has_ended = False
+        self.hooks_end = ""  # the body of the last end that a hook has logged for this turn
+        self._has_arrived = False
+        self._paths: set[str] = set()
+        self._notes: list[str] = []  # the ids of those that are in no task
+        self._read_events()
 
     def has_file(self, path: str) -> bool:
-        return any(f"/{logged}".endswith(f"/{path}") for logged in self.paths)
+        return any(f"/{logged}".endswith(f"/{path}") for logged in self._paths)
 
+    def begin_task(self) -> str:
+        """Logs the WORK_START, after the session's one RE_ENGAGED, and returns the task's id."""
+        project, story = self._project, self._story
+        if not self._has_arrived and not any(turn.task for turn in story.turns):
+            log_event(
+                project, "RE_ENGAGED", f"Harness: {harness_named(story.harness).title}\nSession: {story.key}"
+            )
+        # A note names no session, so it may be that of another window at work in this checkout.
+        has_twin = self._notes and any(
+            other.is_working
+            and other.key != story.key
+            and (other.harness, other.project) == (story.harness, str(project.folder))
+            for other in live.live_sessions(str(project.vault.store))
+        )
+        lines = (
+            f"Task: {shorten(self._title(), _TITLE_CHARS)}",
+            bodies.turn_line(self._turn.number),
+            bodies.notes_before_line([] if has_twin else self._notes[-_MOST_NOTES:]),
+        )
+        self.is_for_hooks_to_end = True
+        return begun_task(project, begin_task(project, "\n".join(filter(None, lines))))
 
-def events_of_this_minute(writer: Writer) -> list[str]:
-    """Stamps go by the minute, so a turn remembers which events of its first minute came before it."""
-    vault, minute = Vault(Path(writer.paths.root)), local_time(writer.now)[:16]
-    return [event.id for event in recent_events(vault) if event.stamp >= minute]
+    def _continued_task(self) -> str:
+        """For a bare "go on", the task before it, unless the agent had ended that or this branch lacks it."""
+        task, before = "", self._turn
+        while not task and before.goes_on and before.before:
+            before = before.before
+            task = before.work_in(str(self._project.folder)).task
+        named = [event for event in self._events if task in (event.id, named_task(event.body))]
+        ends = (event for event in named if "WORK_END" in event.header.types and not read_turn(event.body))
+        was_ended = any(end.stamp < self._turn.began_at or end.id in self._earlier for end in ends)
+        return task if named and not was_ended else ""
 
+    def _title(self) -> str:
+        """A session that begins with "go on" takes up the last task here, if that was left unfinished."""
+        origin = self._turn.origin
+        if origin.own_title and origin.is_for_log:
+            return origin.own_title
+        for start in [event for event in self._events if "WORK_START" in event.header.types][-1:]:
+            ends = [
+                e for e in self._events if "WORK_END" in e.header.types and named_task(e.body) == start.id
+            ]
+            if origin.goes_on and ends and bodies.read_outcome(ends[-1].body)[0] in ("partial", "blocked"):
+                return bodies.task_title(start.body)
+        return title_of(self._turn.answer) or bodies.NO_TITLE
 
-def self_logged(
-    vault: Vault, agent: str, story: Story, turn: Turn, task_id: str, earlier: Collection[str]
-) -> SelfLogged:
-    """`task_id` is the turn's task in this checkout, if that is known."""
-    roster = Roster(aliases=vault.settings().agent_aliases)
-    own_groups = {roster.group(name) for name in (agent, story.harness)}
-    found, still_open, others_tasks = SelfLogged(), OpenTasks(), set()
-    earlier_tasks = {w.task for other in story.turns if other is not turn for w in other.work.values()} - {
-        task_id
-    }
-    carried = made = ""
-    for event in recent_events(vault):
-        author, types = event.header.agent, set(event.header.types)
-        task = _task_of(event, still_open)
-        is_others = roster.group(author or "") not in own_groups or _names_another(event, story.key)
-        # An earlier turn's task, which a hook wrote late.
-        is_hooks = task in earlier_tasks and read_turn(event.body)
-        if (is_others or is_hooks) and "WORK_START" in types:
-            others_tasks.add(task)
-        if is_others or task in others_tasks:
-            continue
-        found.has_arrived |= bool(types & set(ARRIVAL_TYPES)) and event.stamp >= story.started_at[:16]
-        if task and task in earlier_tasks:
-            carried = "" if "WORK_END" in types else task
-        if "WORK_START" in types and read_turn(event.body) == turn.number:
-            made = event.id
-        if "WORK_END" in types and read_turn(event.body):
-            found.hooks_end = event.body if read_turn(event.body) == turn.number else found.hooks_end
-            continue
-        is_after_the_end = bool(story.ended_at) and event.stamp[:16] > story.ended_at[:16]
-        is_of_this_turn = event.stamp >= turn.began_at[:16] and event.id not in earlier
-        if task not in (made, task_id or made) and (
-            not is_of_this_turn or is_after_the_end or turn is not story.turns[-1]
-        ):
-            continue
-        if types & {"WORK_START", "WORK_END"}:
-            found.task = task or found.task
-            found.has_ended |= "WORK_END" in types
-        if "NOTE" in types and not task:
-            found.notes.append(event.id)
-        if types & set(FILE_TYPES):
-            found.paths.update(touch.moved_to or touch.path for touch in read_paths(event.body))
-    found.is_begun_for_it = bool(made)
-    found.task = found.task or carried
-    if found.notes and _has_twin(vault, story.key, story.harness):
-        found.notes = []
-    return found
+    def _read_events(self) -> None:
+        story, turn, known = self._story, self._turn, self.task
+        earlier_tasks = {
+            work.task for other in story.turns if other is not turn for work in other.work.values()
+        }
+        earlier_tasks -= {known, ""}
+        bracketed = carried = made = ""
+        for event, task in self._own_events(earlier_tasks):
+            types, number = set(event.header.types), read_turn(event.body)
+            self._has_arrived |= bool(types & set(ARRIVAL_TYPES)) and event.stamp >= story.started_at[:16]
+            if task in earlier_tasks:
+                carried = "" if "WORK_END" in types else task or ""
+            if "WORK_START" in types and number == turn.number:
+                made, self.is_for_hooks_to_end = event.id, True
+            if "WORK_END" in types and number:
+                self.hooks_end = event.body if number == turn.number else self.hooks_end
+            elif task in (made, known or made) or self._is_in_the_turn(event):
+                if types & {"WORK_START", "WORK_END"}:
+                    bracketed = task or bracketed
+                    self.has_ended |= "WORK_END" in types
+                if "NOTE" in types and not task:
+                    self._notes.append(event.id)
+                if types & set(FILE_TYPES):
+                    self._paths.update(touch.moved_to or touch.path for touch in read_paths(event.body))
+        self.task = known or bracketed or carried
 
+    def _own_events(self, earlier_tasks: set[str]) -> Iterator[tuple[LogEvent, str | None]]:
+        """Each with its task. Not those of an earlier turn's task, which a hook may have written late."""
+        roster = Roster(aliases=self._project.settings.agent_aliases)
+        own_groups = {roster.group(name) for name in (self._project.author, self._story.harness)}
+        still_open, others_tasks = bodies.OpenTasks(), set()
+        for event in self._events:
+            author, types, task = event.header.agent, event.header.types, named_task(event.body)
+            if "WORK_START" in types:
+                still_open.start(event.id, author)
+            task = still_open.end(author, task) if "WORK_END" in types else task or still_open.latest(author)
+            session = re.search(_SESSION_NAMED, event.body)
+            is_others = roster.group(author or "") not in own_groups or (
+                session and session[1] != self._story.key
+            )
+            if "WORK_START" in types and (is_others or (task in earlier_tasks and read_turn(event.body))):
+                others_tasks.add(task)
+            if not is_others and task not in others_tasks:
+                yield event, task
 
-def _has_twin(vault: Vault, key: str, harness: str) -> bool:
-    """A note names no session, so it may be that of another window at work in this checkout."""
-    others = (
-        other for other in live.live_sessions(str(vault.store)) if other.key != key and other.is_working
-    )
-    return any(other.harness == harness and other.project == str(vault.project) for other in others)
-
-
-def _task_of(event: LogEvent, still_open: OpenTasks) -> str | None:
-    author, types = event.header.agent, event.header.types
-    if "WORK_START" in types:
-        still_open.start(event.id, author)
-    if "WORK_END" in types:
-        return still_open.end(author, named_task(event.body))
-    return named_task(event.body) or still_open.latest(author)
-
-
-def _names_another(event: LogEvent, key: str) -> bool:
-    named = re.search(r"(?m)^(?:Session:|Started: .*session) ([a-z]+-[0-9a-f]{12})\b", event.body)
-    return bool(named and named[1] != key)
+    def _is_in_the_turn(self, event: LogEvent) -> bool:
+        story, turn = self._story, self._turn
+        has_begun = event.stamp >= turn.began_at[:16] and event.id not in self._earlier
+        has_ended = story.ended_at and event.stamp[:16] > story.ended_at[:16]
+        return turn is story.turns[-1] and has_begun and not has_ended

@@ -1,105 +1,87 @@
-"""Reading a shell command: whether it makes a commit that the toolkit's files can safely join."""
+"""Reading a shell command: whether it commits or runs tests, and in which checkouts it may work.
+
+A session belongs to its repository, and may work in any checkout. Hooks ask this after every tool, so paths
+are strings.
+"""
 
 import os
 import re
-import shlex
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from aimemory_vault.sessions.redaction import without_heredocs
+from aimemory_vault.base.repository import all_checkouts, checkout_at
 
-_MOST_CHARS = 100_000
-_OPERATORS = "();<>|&\n"
-# Git's commands that neither mind a staged file nor take it away.
-_HARMLESS = ("status", "diff", "log", "show", "branch", "config", "rev-parse", "fetch", "ls-files", "remote")
-_LAUNCHERS = ("then", "do", "if", "!", "command", "time", "env", "{")
-# The options of `git commit` that keep all that is staged: those followed by a value, and the others.
-_VALUED = r"-[aenqsv]*[mFCct]|--(?:message|file|author|date|fixup|squash|trailer|cleanup)"
-_FLAGS = r"-[aenqsv]+|-S\w*|--(?:no-)?(?:all|amend|edit|quiet|verbose|verify|signoff|gpg-sign|reset-author)"
-
-
-class Adding(NamedTuple):
-    """What a command stages."""
-
-    folder: str
-    pathspecs: list[str]  # none for the whole checkout
-    takes_new_files: bool
-
-
-class PlainCommit(NamedTuple):
-    folder: str
-    adds: list[Adding]
-    removes: bool  # by `git rm` or `git mv`
+_EXAMINED_CHARS = 20_000
+_START_CHARS = 4000
+_WORD = r""""([^"\n]+)"|'([^'\n]+)'|([^\s"';&|<>()=]+)"""
+_HEREDOC = r"""(?<!<)<<[-~]?[ \t]*\\?(?:"([^"\n]{1,80})"|'([^'\n]{1,80})'|([A-Za-z_][\w.-]{0,79}))"""
+# Where a program's name may stand: after an operator, and past variables and launchers.
+_PROGRAM = (
+    r"""(?:^|[;&|(){\n]|-l?c ["'])[ \t]{0,20}"""
+    r"(?:(?:\w{1,60}=\S{0,200}|then|do|if|!|command|time|env|sudo|timeout \S{1,9}|npx|bunx"
+    r"|(?:uv|poetry|pdm|hatch|pipenv) run|(?:bundle|pnpm|npm) exec|\S{0,200}python[\d.]{0,5} -m) +){0,6}"
+    r"(?:[^\s;&|]{0,200}[/\\])?"
+)
+_COMMIT = r"""git(?:\.exe)?(?: +(?:-[cC] +(?:"[^"]*"|'[^']*'|\S)++|--[\w=./-]++))* +commit(?![\w-])"""
+_TEST = (
+    r"(?:py\.?test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|node --test"
+    r"|(?:npm|pnpm|yarn|bun|deno|make|just|cargo|go|dotnet|swift|mix|mvnw?|gradlew?|rake|rails|bazel|playwright"
+    r"|flutter|dart|zig)(?: +(?:run|build|clean|nextest|-\S{1,40})){0,4} +tests?(?::[\w:-]+)?|cargo nextest"
+    r"|make check|(?:run[_-])?tests?\.sh)(?![\w./-])"
+)
 
 
-def plain_commit(command: str, folder: str) -> PlainCommit | None:
-    """The first commit, if it takes all that is staged and nothing risky comes before it."""
-    adds, removes = [], False
-    for words in _simple_commands(command):
-        if words[0] in ("cd", "pushd"):
-            folder = os.path.join(folder, os.path.expanduser(words[-1] if words[1:] else "~"))
-        elif re.match(r"GIT_(?:DIR|WORK_TREE|INDEX_FILE)=", words[-1] if words[0] == "export" else words[0]):
-            return None
-        elif os.path.basename(words[0]) in ("git", "git.exe"):
-            there, (verb, *arguments) = _past_gits_options(words[1:], folder)
-            names = [word for word in arguments if not word.startswith("-")]
-            if verb == "commit":
-                options = _options_of_plain_commit(arguments)
-                if any(re.match(r"--all$|-[enqsv]*a", option) for option in options or ()):
-                    adds.append(Adding(there, [], takes_new_files=False))
-                return None if options is None else PlainCommit(there, adds, removes)
-            if verb in ("add", "stage"):
-                if names or {"-A", "--all", "-u", "--update"}.intersection(arguments):
-                    adds.append(Adding(there, names, not {"-u", "--update"}.intersection(arguments)))
-            elif verb in ("rm", "mv"):
-                removes = True
-            elif verb not in _HARMLESS and not _only_names_a_branch(verb, arguments):
-                return None
-    return None
+def without_heredocs(command: str) -> str:
+    """A heredoc's body is mostly a file's content. One that never ends takes the rest with it."""
+    if "<<" not in command and "@'" not in command and '@"' not in command:
+        return command
+    kept: list[str] = []
+    endings: list[str] = []
+    for line in command.splitlines():
+        if not endings:
+            kept.append(line)
+            endings = ["".join(groups) for groups in re.findall(_HEREDOC, line[:_EXAMINED_CHARS])]
+            if line.rstrip().endswith(("@'", '@"')):  # PowerShell's
+                endings.append(line.rstrip()[-1] + "@")
+        elif line.strip() == endings[0]:
+            endings.pop(0)
+        elif endings[0].endswith("@") and line.startswith(endings[0]):
+            kept.append(line.removeprefix(endings.pop(0)))
+    return "\n".join(kept)
 
 
-def _simple_commands(command: str) -> Iterator[list[str]]:
-    """Each one's words, without redirections and launchers. It stops at what it cannot read."""
-    text = re.sub(r"(?m)^[ \t]*#.*", "", without_heredocs(command[:_MOST_CHARS])).replace("\\\n", "")
-    lexer = shlex.shlex(f"{text}\n", posix=True, punctuation_chars=_OPERATORS)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    words: list[str] = []
-    try:
-        for token in lexer:
-            if not token or token.strip(_OPERATORS):
-                is_preface = token in _LAUNCHERS or re.match(r"(?!GIT_(?:DIR|WORK|INDEX))\w+=", token)
-                words += [token] if words or not is_preface else []
-            elif "<" in token or ">" in token:
-                words = words[:-1] if words[-1:] in (["1"], ["2"]) else words
-                lexer.get_token()
-            elif token.strip() == "&":  # it would still run when the hook takes the files back
-                return
-            elif words:
-                yield words
-                words = []
-    except ValueError:
-        return
+def commits(command: str) -> bool:
+    """Whether it runs `git commit`."""
+    if "commit" not in command or "--dry-run" in command:
+        return False
+    return bool(re.search(_PROGRAM + _COMMIT, without_heredocs(command)[:_EXAMINED_CHARS]))
 
 
-def _past_gits_options(words: list[str], folder: str) -> tuple[str, list[str]]:
-    while words[1:] and words[0] in ("-C", "-c", "--no-pager"):
-        if words[0] == "-C":
-            folder = os.path.join(folder, os.path.expanduser(words[1]))
-        words = words[1 if words[0] == "--no-pager" else 2 :]
-    return folder, words or [""]
+def runs_tests(command: str) -> bool:
+    clues = ("test", "tox", "nox", "jest", "mocha", "rspec", "phpunit", "bats", "make check")
+    start = without_heredocs(command)[:_START_CHARS]
+    return any(clue in start for clue in clues) and bool(re.search(_PROGRAM + _TEST, start))
 
 
-def _options_of_plain_commit(arguments: list[str]) -> list[str] | None:
-    options, words = [], iter(arguments)
-    for word in words:
-        if re.fullmatch(_VALUED, word):
-            next(words, None)
-        elif not re.fullmatch(_FLAGS, word) and not re.match(_VALUED, word):
-            return None
-        options.append(word)
-    return options
+def projects_like(project: str) -> list[str]:
+    """The project's folder in each checkout, its own first."""
+    own = checkout_at(project)
+    if not own:
+        return [project]
+    inside = os.path.relpath(project, own.top)
+    others = (checkout.top for checkout in all_checkouts(own) if checkout != own)
+    return [project, *(os.path.normpath(os.path.join(top, inside)) for top in others)]
 
 
-def _only_names_a_branch(verb: str, arguments: list[str]) -> bool:
-    words = [word for word in arguments if word != "-q"]
-    return len(words) == 2 and (verb, words[0]) in (("checkout", "-b"), ("switch", "-c"), ("switch", "-qc"))
+def project_holding(path: str, projects: Sequence[str]) -> str:
+    """The innermost, since a worktree may lie in another. For a path outside them all, the first."""
+    if len(projects) > 1 and "\0" not in path:
+        path = os.path.join(os.path.realpath(path), "")
+    return max((p for p in projects if path.startswith(os.path.join(p, ""))), key=len, default=projects[0])
+
+
+def projects_named(command: str, folder: str, projects: Sequence[str]) -> list[str]:
+    """Those that a command may work in: the first, where its shell stands, and any that it has a path to."""
+    found = re.findall(_WORD, command[:_START_CHARS]) if projects[1:] else ()
+    words = {"".join(groups) for groups in found}
+    paths = (os.path.join(folder, os.path.expanduser(word)) for word in words if "\0" not in word)
+    return list(dict.fromkeys([projects[0], *sorted(project_holding(path, projects) for path in paths)]))

@@ -5,25 +5,16 @@ Hooks run after every tool, so this imports little. Paths are strings, and `stor
 
 import os
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from aimemory_vault.base import state
-from aimemory_vault.base.files import (
-    OWNER_ONLY,
-    hand_over,
-    make_private_folder,
-    names_in,
-    read_private,
-    remove_private,
-    write_private,
-)
+from aimemory_vault.base import files, state
+from aimemory_vault.base.files import names_in, read_private, remove_private, write_private
 from aimemory_vault.base.limits import SESSION_LOG_BYTES
-from aimemory_vault.base.state import CAPTURED
 from aimemory_vault.base.system import BINARY, append_whole, modified_ns, try_lock
-from aimemory_vault.sessions.format import read_entries
 from aimemory_vault.sessions.live import checksum
-from aimemory_vault.sessions.model import Story, tell_story
+from aimemory_vault.sessions.model import Story
 
 ANYWHERE = ""  # a task's last end may be written wherever that task has got to
 
@@ -31,33 +22,53 @@ _WAIT_SECONDS = 2
 _REPEAT_WITHIN_BYTES = 1024 * 1024
 _FAILURES_KEPT = 50
 
+# The latest that were read. A hook and then the cache want the same, and a long session is slow to read.
+_stories: deque[Story] = deque(maxlen=4)
+
 
 class OpenLog:
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+    def __init__(self, path: str, descriptor: int) -> None:
+        self._path, self._descriptor = path, descriptor
+        self._story: Story | None = None
+
+    def story(self) -> Story:
+        """It is read once, and then grows with the log."""
+        log = read_private(self._path)
+        if not self._story or not log.startswith(self._story.log):
+            self._story = Story(os.path.basename(self._path).removesuffix(".log"))
+            _stories.append(self._story)
+        self._story.read_on(log)
+        return self._story
 
     def append(self, data: bytes) -> None:
         if os.fstat(self._descriptor).st_size + len(data) > SESSION_LOG_BYTES:
             raise OSError(f"a session's log is full at {SESSION_LOG_BYTES >> 20} MB")
-        append_whole(self._descriptor, data)
+        self._add(data)
 
     def replace(self, data: bytes) -> None:
         os.ftruncate(self._descriptor, 0)
-        append_whole(self._descriptor, data)
+        self._add(data)
 
-    def has_key(self, key: str) -> bool:
-        """Whether a recent entry has this `Key:`."""
+    def _add(self, data: bytes) -> None:
+        append_whole(self._descriptor, data)
+        with suppress(OSError):  # so that a reader looks at one folder's time, and not at thousands of files
+            os.utime(os.path.dirname(self._path))
+        if self._story:
+            self.story()
+
+    def has_field(self, name: str, value: str) -> bool:
+        """Whether a recent entry has it."""
         size = os.fstat(self._descriptor).st_size
         os.lseek(self._descriptor, max(0, size - _REPEAT_WITHIN_BYTES), os.SEEK_SET)
-        return f"\nKey: {key}\n".encode() in os.read(self._descriptor, min(size, _REPEAT_WITHIN_BYTES))
+        return f"\n{name}: {value}\n".encode() in os.read(self._descriptor, min(size, _REPEAT_WITHIN_BYTES))
 
 
 def captured_folder(store: str) -> str:
-    return os.path.join(store, CAPTURED)
+    return os.path.join(store, state.CAPTURED)
 
 
 def log_path(store: str, key: str) -> str:
-    return os.path.join(store, CAPTURED, f"{key}.log")
+    return os.path.join(store, state.CAPTURED, f"{key}.log")
 
 
 def captured_keys(store: str) -> list[str]:
@@ -66,40 +77,40 @@ def captured_keys(store: str) -> list[str]:
 
 def read_story(store: str, key: str) -> Story:
     """It has no `started_at` if there is no such session."""
-    return tell_story(key, read_entries(read_private(log_path(store, key))))
+    return story_in(key, read_private(log_path(store, key)))
+
+
+def story_in(key: str, log: bytes) -> Story:
+    """Not to be changed, since the next to ask gets the same."""
+    story = next((story for story in tuple(_stories) if (story.key, story.log) == (key, log)), None)
+    if not story:
+        story = Story(key)
+        story.read_on(log)
+        _stories.append(story)
+    return story
 
 
 @contextmanager
 def opened(store: str, key: str) -> Iterator[OpenLog]:
-    """Under a lock. A hook that has waited long for it goes ahead, so that no agent is held up."""
-    make_private_folder(captured_folder(store))
     path = log_path(store, key)
-    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | BINARY, OWNER_ONLY)
+    with locked_file(path) as descriptor:
+        yield OpenLog(path, descriptor)
+
+
+@contextmanager
+def locked_file(path: str) -> Iterator[int]:
+    """To read and append to. A hook that has waited long goes ahead, so that no agent is held up."""
+    files.make_private_folder(os.path.dirname(path))
+    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | BINARY, files.OWNER_ONLY)
     try:
-        hand_over(path)
+        files.hand_over(path)
         deadline = time.monotonic() + _WAIT_SECONDS
         with suppress(OSError):  # some mounts have no locks
             while not try_lock(descriptor) and time.monotonic() < deadline:
                 time.sleep(0.002)
-        size = os.fstat(descriptor).st_size
-        try:
-            yield OpenLog(descriptor)
-        finally:
-            if os.fstat(descriptor).st_size != size:
-                _announce_change(store)
+        yield descriptor
     finally:
         os.close(descriptor)
-
-
-def put_imported(store: str, key: str, log: bytes) -> bool:
-    """False if a hook has begun the session's log meanwhile."""
-    with opened(store, key) as file:
-        story = read_story(store, key)
-        if story.started_at and not story.is_imported:
-            return False
-        file.replace(log)
-    _announce_change(store)
-    return True
 
 
 def erase(store: str, keys: Sequence[str]) -> None:
@@ -174,12 +185,6 @@ def failure_logs_in_use(store: str) -> list[str]:
 
 def _forgotten_path(store: str) -> str:
     return os.path.join(store, state.FORGOTTEN, "sessions")
-
-
-def _announce_change(store: str) -> None:
-    """So that a reader looks at one folder's time, and not at thousands of files."""
-    with suppress(OSError):
-        os.utime(captured_folder(store))
 
 
 def _unlogged_path(store: str, key: str, place: str) -> str:

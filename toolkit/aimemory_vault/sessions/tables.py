@@ -3,39 +3,25 @@
 import json
 import os
 import time
-from collections.abc import Container, Sequence, Set
+from collections.abc import Container, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple
 
-from aimemory_vault.base.database import (
-    AMONG,
-    Changed,
-    Db,
-    column,
-    insert,
-    record_changed,
-    set_meta,
-    transaction,
-)
+from aimemory_vault.base import database
+from aimemory_vault.base.database import AMONG, Changed, Db, column, insert, record_changed
 from aimemory_vault.base.files import read_private
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.system import status_of
 from aimemory_vault.log.bodies import read_context
-from aimemory_vault.sessions.format import read_entries
-from aimemory_vault.sessions.lessons import Lesson, explanations, lessons_of
-from aimemory_vault.sessions.model import RESTORED, Story, tell_story
-from aimemory_vault.sessions.questions import waits_for
-from aimemory_vault.sessions.store import captured_folder, log_path
+from aimemory_vault.sessions.lessons import TURNS_BACK, Lesson, explanations, lessons_of
+from aimemory_vault.sessions.model import RESTORED, Story
+from aimemory_vault.sessions.store import captured_folder, log_path, story_in
 
 SOURCES = "captured/"  # how the search index names a session's log
 
 _BATCH = 500  # logs in one transaction, so that other commands are not locked out for long
 _SETTLED_NS = 2 * 10**9  # a folder's time may not move for a second change that comes sooner
-_TABLES = (
-    *("sessions", "session_logs", "session_turns", "session_files", "session_commits"),
-    *("lessons", "lesson_files"),
-)
+_TABLES_OF_TURNS = ("session_turns", "session_files", "session_commits", "lessons", "lesson_files")
 
 _TURN = "t.key, t.turn, t.began_at, t.request, t.task, s.agent, s.started_at"
 _TURNS = "session_turns t JOIN sessions s ON s.key = t.key"
@@ -92,13 +78,8 @@ def latest(db: Db, limit: int = -1, agent: str | None = None, worktree: str | No
 
 
 def count(db: Db, agent: str | None = None) -> int:
-    if agent:
-        return int(column(db, "SELECT count(*) FROM sessions WHERE agent = ?", agent)[0])
-    return int(column(db, "SELECT count(*) FROM sessions")[0])
-
-
-def has_any(db: Db, keys: Sequence[str]) -> bool:
-    return bool(column(db, f"SELECT 1 FROM sessions WHERE key {AMONG} LIMIT 1", json.dumps(keys)))
+    condition, given = ("agent = ?", [agent]) if agent else ("1", [])
+    return int(column(db, f"SELECT count(*) FROM sessions WHERE {condition}", *given)[0])
 
 
 def by_key(db: Db, key: str) -> Session | None:
@@ -132,10 +113,10 @@ def turns_after(db: Db, turn: TurnOf, limit: int) -> list[TurnOf]:
 
 def begun_after(db: Db, turn: TurnOf, limit: int) -> list[TurnOf]:
     """The first turns of the next sessions in the same worktree."""
-    sql = f"""SELECT {_TURN} FROM {_TURNS} WHERE t.began_at >= ?1 AND t.turn = 1 AND t.key != ?2
+    condition = """t.began_at >= ?1 AND t.turn = 1 AND t.key != ?2
         AND s.worktree IS (SELECT worktree FROM sessions WHERE key = ?2)
         ORDER BY t.began_at, t.key LIMIT ?3"""
-    return [TurnOf(*row) for row in db.execute(sql, (turn.began_at, turn.key, limit))]
+    return _turns(db, condition, turn.began_at, turn.key, limit)
 
 
 def last_turn(db: Db, key: str) -> TurnOf | None:
@@ -144,13 +125,7 @@ def last_turn(db: Db, key: str) -> TurnOf | None:
 
 def story_of(db: Db, key: str) -> Story | None:
     logs = column(db, "SELECT log FROM session_logs WHERE key = ?", key)
-    return _story_in(key, logs[0]) if logs else None
-
-
-@lru_cache(maxsize=4)
-def _story_in(key: str, log: bytes) -> Story:
-    """Not to be changed: the desk asks for a session once for each of its tasks, and gets the same."""
-    return tell_story(key, read_entries(log))
+    return story_in(key, logs[0]) if logs else None
 
 
 def turns_on(db: Db, day: str) -> list[TurnOf]:
@@ -219,12 +194,12 @@ def ingest_sessions(db: Db, store: str, stamp: int) -> None:
     now = _signatures(store, known)
     changed = sorted({key for key, _ in now.items() ^ known.items()})
     for start in range(0, len(changed), _BATCH):
-        with transaction(db):
+        with database.transaction(db):
             for key in changed[start : start + _BATCH]:
-                _replace(db, key, now.get(key), read_private(log_path(store, key)))
+                _replace(db, story_in(key, read_private(log_path(store, key))), now.get(key))
     if come_or_gone := now.keys() ^ known.keys():
         record_changed(db, Changed(tasks=_tasks_begun_in(db, come_or_gone)))
-    set_meta(db, "captured", stamp if abs(time.time_ns() - stamp) > _SETTLED_NS else None)
+    database.set_meta(db, "captured", stamp if abs(time.time_ns() - stamp) > _SETTLED_NS else None)
 
 
 def _select(db: Db, condition: str, *parameters: object) -> list[Session]:
@@ -232,8 +207,8 @@ def _select(db: Db, condition: str, *parameters: object) -> list[Session]:
     return list(map(Session._make, rows))
 
 
-def _turns(db: Db, condition: str, key: str) -> list[TurnOf]:
-    return [TurnOf(*row) for row in db.execute(f"SELECT {_TURN} FROM {_TURNS} WHERE {condition}", (key,))]
+def _turns(db: Db, condition: str, *given: object) -> list[TurnOf]:
+    return [TurnOf(*row) for row in db.execute(f"SELECT {_TURN} FROM {_TURNS} WHERE {condition}", given)]
 
 
 def _signatures(store: str, known: Container[str]) -> dict[str, str]:
@@ -241,37 +216,40 @@ def _signatures(store: str, known: Container[str]) -> dict[str, str]:
     with suppress(OSError), os.scandir(captured_folder(store)) as entries:
         for entry in entries:
             key, _, suffix = entry.name.rpartition(".")
-            if suffix == "log" and (key in known or _is_key(key)):
-                try:
-                    status = status_of(entry)
-                except OSError:
-                    continue
-                if status.st_size:
-                    found[key] = f"{status.st_size} {status.st_mtime_ns}"
+            # A sync service's conflict copy has no key for a name.
+            if suffix == "log" and (key in known or (key.isascii() and key.replace("-", "").isalnum())):
+                with suppress(OSError):
+                    if (status := status_of(entry)).st_size:
+                        found[key] = f"{status.st_size} {status.st_mtime_ns}"
     return found
 
 
-def _is_key(name: str) -> bool:
-    """Not a sync service's conflict copy."""
-    return name.isascii() and name.replace("-", "").isalnum()
-
-
-def _replace(db: Db, key: str, signature: str | None, log: bytes) -> None:
-    days_before = _record_session(db, key).days
-    days_after: Set[str] = set()
-    for table in _TABLES:
+def _replace(db: Db, story: Story, signature: str | None) -> None:
+    key, first = story.key, _first_changed(db, story) if signature else 1
+    days_before = _record_session(db, key, first).days
+    for table in _TABLES_OF_TURNS:
+        db.execute(f"DELETE FROM {table} WHERE key = ? AND turn >= ?", (key, first))
+    for table in ("sessions", "session_logs"):
         db.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
-    story = _story_in(key, log)
     if signature and story.started_at:
-        db.execute("INSERT INTO session_logs (key, log) VALUES (?, ?)", (key, log))
-        _store(db, story, signature)
-        days_after = _record_session(db, key).days
-    record_changed(db, Changed(calendar=days_before ^ days_after))
+        _store(db, story, signature, first)
+    record_changed(db, Changed(calendar=days_before ^ _record_session(db, key, first).days))
     db.execute("INSERT OR IGNORE INTO unsearched VALUES (?)", (source_of(key),))
 
 
-def _store(db: Db, story: Story, signature: str) -> None:
-    key = story.key
+def _first_changed(db: Db, story: Story) -> int:
+    """The first turn whose rows may differ. Where a log has only grown, the rows and notes of most stay."""
+    sql = "SELECT log FROM session_logs JOIN sessions USING (key) WHERE key = ? AND agent = ?"
+    stored = column(db, sql, story.key, story.agent)
+    if not stored or not story.log.startswith(stored[0]):
+        return 1
+    lines = stored[0].count(b"\n")
+    first = next((turn.number for turn in story.turns if turn.last_line > lines), len(story.turns))
+    return max(1, first - TURNS_BACK)
+
+
+def _store(db: Db, story: Story, signature: str, first: int) -> None:
+    key, turns = story.key, story.turns[first - 1 :]
     session = Session(
         key=key,
         harness=story.harness,
@@ -286,42 +264,41 @@ def _store(db: Db, story: Story, signature: str) -> None:
         last_at=story.last_at,
         turn_count=len(story.turns),
         file_count=len(story.files),
-        waits_for=waits_for(story) or None,
+        waits_for=story.waits_for or None,
     )
     insert(db, "sessions", (*Session._fields, "signature"), [(*session, signature)])
-    turns = [
-        (key, t.number, t.line, t.began_at, shorten(t.request, 120), t.task or None) for t in story.turns
-    ]
-    insert(db, "session_turns", ("key", "turn", "line", "began_at", "request", "task"), turns)
+    insert(db, "session_logs", ("key", "log"), [(key, story.log)])
+    rows = [(key, t.number, t.line, t.began_at, shorten(t.request, 120), t.task or None) for t in turns]
+    insert(db, "session_turns", ("key", "turn", "line", "began_at", "request", "task"), rows)
     files = [
         (key, turn.number, path, RESTORED if turn.has_undone(path) else action, path in turn.uncertain)
-        for turn in story.turns
+        for turn in turns
         for path, action in turn.project_files.items()
     ]
     insert(db, "session_files", ("key", "turn", "path", "action", "uncertain"), files)
-    commits = [(key, t.number, commit, commit in t.uncertain) for t in story.turns for commit in t.commits]
+    commits = [(key, t.number, commit, commit in t.uncertain) for t in turns for commit in t.commits]
     insert(db, "session_commits", ("key", "turn", "id", "uncertain"), commits)
-    for lesson in lessons_of(story):
+    for lesson in lessons_of(story, first):
         row = (key, lesson.turn, lesson.at, lesson.revert, json.dumps(lesson))
         insert(db, "lessons", ("key", "turn", "at", "revert", "data"), [row])
         insert(db, "lesson_files", ("key", "turn", "path"), ((key, lesson.turn, p) for p in lesson.files))
 
 
-def _record_session(db: Db, key: str) -> Changed:
-    """Record it and all that it belongs to; called for the old session and for the new."""
+def _record_session(db: Db, key: str, first: int) -> Changed:
+    """Record it and all that its turns from `first` on belong to; called for the old rows and the new."""
 
-    def of(table: str, field: str) -> set[str]:
-        return set(column(db, f"SELECT {field} FROM {table} WHERE key = ?", key))
+    def of(table: str, field: str, condition: str = "1") -> set[str]:
+        return set(column(db, f"SELECT {field} FROM {table} WHERE key = ? AND {condition}", key))
 
     sql = "SELECT key FROM lessons WHERE revert IN (SELECT id FROM session_commits WHERE key = ?)"
     keys = {key, *column(db, sql, key)}  # its words explain the attempts that it reverted
     tried = column(db, f"SELECT path FROM lesson_files WHERE key {AMONG}", json.dumps(list(keys)))
     changed = Changed(
         sessions=keys,
-        tasks=of("session_turns", "task"),
+        tasks=of("session_turns", "task", f"turn >= {first}"),
         agents=of("sessions", "agent"),
         days=of("session_turns", "substr(began_at, 1, 10)"),
-        files=of("session_files", "path").union(tried),
+        files=of("session_files", "path", f"turn >= {first}").union(tried),
     )
     record_changed(db, changed)
     return changed

@@ -4,8 +4,8 @@ from aimemory_vault.base.database import Db, column
 from aimemory_vault.handoffs.jobs import is_done_by_another
 from aimemory_vault.sessions import tables as sessions
 from aimemory_vault.sessions.model import ANSWERED
-from aimemory_vault.sessions.questions import question_in
 from aimemory_vault.sessions.tables import TurnOf
+from aimemory_vault.sessions.wording import STOPPED_ON_A_QUESTION
 from aimemory_vault.tasks import tables as tasks
 
 _MOST_LATER = 10  # turns that are looked at
@@ -18,8 +18,19 @@ def still_stuck(db: Db) -> list[str]:
     ends = [end for end in tasks.stuck_ends(db) if not is_done_by_another(db, end)]
     if not sessions.latest(db, 1):
         return ends
-    turns = {end: sessions.turns_of_task(db, tasks.ended_by(db, end) or "") for end in ends}
-    return [end for end in ends if not (turns[end] and is_finished(db, turns[end][-1]))]
+    return [end for end in ends if not _has_moved_on(db, end)]
+
+
+def _has_moved_on(db: Db, end: str) -> bool:
+    """A question waits for the user instead, and is stuck only if its session ends with no reply."""
+    turns = sessions.turns_of_task(db, tasks.ended_by(db, end) or "")
+    if turns and column(
+        db, "SELECT 1 FROM events WHERE id = ? AND instr(body, ?)", end, STOPPED_ON_A_QUESTION
+    ):
+        session = sessions.by_key(db, turns[-1].key)
+        if session and (not session.ended_at or session.turn_count > turns[-1].turn):
+            return True
+    return bool(turns) and is_finished(db, turns[-1])
 
 
 def is_finished(db: Db, stopped: TurnOf) -> bool:
@@ -40,10 +51,8 @@ def is_finished(db: Db, stopped: TurnOf) -> bool:
 
 def _successors(db: Db, stopped: TurnOf) -> list[TurnOf]:
     """The next turn or session if it was told to go on, and any that was given the same request."""
-    own, others = (
-        sessions.turns_after(db, stopped, _MOST_LATER),
-        sessions.begun_after(db, stopped, _MOST_LATER),
-    )
+    own = sessions.turns_after(db, stopped, _MOST_LATER)
+    others = sessions.begun_after(db, stopped, _MOST_LATER)
     next_ones = own[:1] or [turn for turn in others if turn.began_at == others[0].began_at]
     request = stopped.request.casefold()
     again = [turn for turn in (*own, *others) if request and turn.request.casefold() == request]
@@ -58,7 +67,7 @@ def _goes_on(db: Db, turn: TurnOf) -> bool:
 def _finishes(db: Db, successor: TurnOf, stopped: TurnOf) -> bool:
     story = sessions.story_of(db, successor.key)
     turns = story.turns[successor.turn - 1 :] if story else []
-    turn = next((turn for turn in turns if not question_in(turn.answer)), None)  # a reply carries it on
+    turn = next((turn for turn in turns if not turn.question), None)  # a reply carries it on
     if not turn or turn.outcome != ANSWERED:
         return False
     if task := tasks.by_id(db, turn.task):
