@@ -188,7 +188,8 @@ def usual_event(kind: str, payload: object) -> HookEvent:
     """From a payload of Claude Code's form, which other harnesses have taken up."""
     event = HookEvent(kind, string(payload, "session_id"), string(payload, "cwd"), string(payload, "model"))
     event.turn = string(payload, "prompt_id") or string(payload, "turn_id")
-    event.key = string(payload, "tool_use_id") or event.turn or string(payload, "timestamp")
+    own_id = string(payload, "tool_use_id") if kind in events.TOOLS else event.turn
+    event.key = own_id or string(payload, "timestamp")
     event.from_subagent = bool(string(payload, "agent_id"))
     event.is_continuation = field(payload, "stop_hook_active") is True
     if kind == events.START and string(payload, "source") == "compact":
