@@ -64,6 +64,12 @@ def test_the_rates_on_the_corpus(seed):
     assert len(false_hits("ordinary.txt", seed)) <= 1
 
 
+@pytest.mark.parametrize("space", ["\u00a0", "\u3000"])
+def test_other_spaces_hide_no_secret(space):
+    for text, _ in samples("secrets.txt", 0):
+        assert mask(text.replace(" ", space))[0].replace(space, " ") == mask(text)[0]
+
+
 @pytest.mark.parametrize("name", ["solo", "team"])
 def test_nothing_in_a_real_vault_is_masked(tmp_path, name):
     for path in real_vault(name, tmp_path).root.rglob("*.*"):

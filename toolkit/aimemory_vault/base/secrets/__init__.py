@@ -82,6 +82,7 @@ def _search(text: str, not_secrets: Sequence[str]) -> list[Span]:
     """In order and apart. Of two that start together, the known shape gives the kind."""
     if "[masked " in text:  # stars read as a placeholder, and hold no label
         text = re.sub(MASK, lambda match: "*" * len(match[0]), text)
+    text = text.replace("\xa0", " ").replace("\u3000", " ")  # as from a web page or an East Asian keyboard
     lowered = labels.lowered_in_place(text)
     finders = (shapes.find, commands.find, labels.find, labels.find_in_tables)
     found = [span for find in finders for span in find(text, lowered)]
