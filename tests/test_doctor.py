@@ -60,6 +60,7 @@ def test_a_new_vault_has_no_problems(healthy):
         ({"work.log": event(body="### 2031-03-04 results")}, ("dated_heading", "warning", "work.log", 3)),
         ({"a.md": "x\n<<<<<<< a\n=======\n>>>>>>> b\n"}, ("conflict_markers", "error", "a.md", 2)),
         ({"a.md": "```\n>>>>>>> b\n```\n>>>>>>> b\n"}, ("conflict_markers", "error", "a.md", 4)),
+        ({"INDEX.md": ACTIVE.encode("utf-16")}, ("utf16", "warning", "INDEX.md", None)),
         ({"PROTOCOL.md": "mine"}, ("seeded_changed", "warning", "PROTOCOL.md", None)),
         ({"INDEX.md": f"{ACTIVE}<!-- aimemory:begin warm -->\n"}, ("index_markers", "error", "INDEX.md", 2)),
     ],

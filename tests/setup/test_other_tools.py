@@ -158,7 +158,9 @@ def test_the_last_releases_wiring_is_known_after_a_formatter(vault):
     restore_wiring(RELEASED / "0.2.0", vault.project)
     shutil.copytree(RELEASED / "0.2.0/AIMemory", vault.root, dirs_exist_ok=True)
     tool(vault, "prettier", "--write", ".")
+    formatted = (vault.project / ".opencode/plugins/aimemory.js").read_bytes()
     with printed_warnings() as warnings:
         connect(vault, remove=True)
     assert "file_skipped" not in [warning.code for warning in warnings]
     assert not (vault.project / ".opencode").exists()
+    assert list(snapshot(vault.root / "rescued").values()) == [formatted]  # it may hide an edit

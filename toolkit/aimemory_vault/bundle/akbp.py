@@ -48,7 +48,8 @@ def import_claims(project: Project, folder: Path) -> ClaimImport:
         raise Failure("no_claims", f"{folder} has no {_CLAIMS}", hint)
     done = ClaimImport(dry_run=project.dry_run)
     claims = {_text(row, "id"): row for row in _rows(folder, _CLAIMS, done, "id", "text")}
-    sources = {_text(row, "id"): row for row in _rows(folder, "raw/sources/sources.jsonl", done, "id")}
+    sources = _rows(folder, "raw/sources/sources.jsonl", done, "id")
+    places = {_text(row, "id"): _text(row, "locator") for row in sources}
     relations = list(_rows(folder, "graph/relations.jsonl", done, "relation", "source", "target"))
     with project.reading() as db:
         entries = memories.entries(db)
@@ -75,11 +76,10 @@ def import_claims(project: Project, folder: Path) -> ClaimImport:
         claim = claims[name]
         links = [(row["relation"], row["target"]) for row in carried if row["source"] == name]
         links += [("supersedes", other) for other in _listed(claim, "supersedes")]
-        fields = [
-            *_fields(claim),
-            *(("Evidence", _evidence(project, folder, sources.get(item), item)) for item in _cited(claim)),
-            *((key.capitalize(), titles[other]) for key, other in dict.fromkeys(links) if other in titles),
-        ]
+        fields = _fields(claim)
+        for cited in (printable(shorten(item, 300)) for item in _listed(claim, "evidence")[:MOST_EVIDENCE]):
+            fields.append(("Evidence", _evidence(project, folder, places.get(cited) or cited)))
+        fields += [(key.title(), titles[other]) for key, other in dict.fromkeys(links) if other in titles]
         file = RETIRED if name in replaced else _file_for(claim)
         file = PROPOSED if file == MEMORY and project.settings.memory_review else file
         fields += [("Status", "superseded before it was imported")] * (file == RETIRED)
@@ -151,15 +151,10 @@ def _fields(claim: Row) -> list[tuple[str, str]]:
     ]
 
 
-def _evidence(project: Project, folder: Path, source: Row | None, cited: str) -> str:
+def _evidence(project: Project, folder: Path, place: str) -> str:
     """A file in the project can be checked from now on. Anything else is kept as text."""
-    place = _text(source or {}, "locator") or cited
     found = file_evidence(project.vault, str(folder / place)) or file_evidence(project.vault, place)
     return str(found) if found else mask(place, project.settings.not_secrets)[0]
-
-
-def _cited(claim: Row) -> list[str]:
-    return [printable(shorten(item, 300)) for item in _listed(claim, "evidence")[:MOST_EVIDENCE]]
 
 
 def _text(row: Row, key: str) -> str:

@@ -51,6 +51,7 @@ CAUTIONS = (
     "Briefs and searches can carry your prompts to other vendors' agents.",
     "Known kinds of secret are masked, and <private>…</private> in a prompt is left out.",
 )
+_CHOICES = (*columns(_MEANINGS.items()), *CAUTIONS)
 
 
 @command(app, "connect")
@@ -104,10 +105,16 @@ def capture(
 
     Example: aimemory capture log
     """
-    state = set_capture(project.vault, mode) if mode else capture_state(project.vault)
-    if state.mode != OFF:
-        _warn_of_no_hooks(project.vault)
-    return Reply(state, [*_state_lines(state), *(CAUTIONS if mode and state.mode != OFF else ())])
+    vault = project.vault
+    state = set_capture(vault, mode) if mode else capture_state(vault)
+    if state.mode == OFF:
+        return Reply(state, _state_lines(state))
+    if missing := missing_hooks(vault):
+        warn(missing)
+    elif not any(harness.hook_events for harness in (*connected_harnesses(vault), *user_harnesses())):
+        message = "no harness with hooks is connected, so nothing is recorded yet"
+        warn(Problem("hooks_missing", message, f"run `aimemory connect{' --user' * is_local(vault.paths)}`"))
+    return Reply(state, [*_state_lines(state), *(CAUTIONS if mode else ())])
 
 
 @command(app, "hook")
@@ -138,9 +145,8 @@ def connect_for_user(
         with collecting_warnings():
             plan = connect_user(names, remove, allow, dry_run=True)
         lines = connection_lines(replace(plan, next_steps=[]), dry_run=True)
-        if plan.changes and not agrees(
-            "Add these hooks? They act in every project that has a vault.", lines, yes
-        ):
+        question = "Add these hooks? They act in every project that has a vault."
+        if plan.changes and not agrees(question, lines, yes):
             return Reply(None, ["Nothing was changed."])
     done = connect_user(names, remove, allow, dry_run)
     return Reply(done, connection_lines(done, remove, dry_run))
@@ -156,40 +162,25 @@ def connection_lines(done: Connection, remove: bool = False, dry_run: bool = Fal
     skipped = sum(change.action == "skipped" for change in done.changes)
     heading = f"Would {verb}" if dry_run else f"{verb.title()}ed"
     exception = f", but for {counted(skipped, 'file')}" if skipped else ""
-    return [
-        f"{heading} {titles} in {place}{exception}:",
-        *columns((change.action, change.file) for change in done.changes),
-        *done.next_steps,
-    ]
+    files = columns((change.action, change.file) for change in done.changes)
+    return [f"{heading} {titles} in {place}{exception}:", *files, *done.next_steps]
 
 
 def offer_capture(vault: Vault) -> list[str]:
     """Asks once. Enter alone records nothing."""
     if capture_state(vault).chosen:
         return []
-    say_all(["", "Hooks can keep the record that agents forget to.", *_choices()])
+    say_all(["", "Hooks can keep the record that agents forget to.", *_CHOICES])
     mode = OFF
     if typer.confirm("Capture sessions?", default=False):
         mode = LOG if typer.confirm("Keep the shared log too (log, recommended)?", default=True) else PRIVATE
     return _state_lines(set_capture(vault, mode))
 
 
-def _warn_of_no_hooks(vault: Vault) -> None:
-    if missing := missing_hooks(vault):
-        warn(missing)
-    elif not any(harness.hook_events for harness in (*connected_harnesses(vault), *user_harnesses())):
-        message = "no harness with hooks is connected, so nothing is recorded yet"
-        warn(Problem("hooks_missing", message, f"run `aimemory connect{' --user' * is_local(vault.paths)}`"))
-
-
-def _choices() -> list[str]:
-    return [*columns(_MEANINGS.items()), *CAUTIONS]
-
-
 def _state_lines(state: Capture) -> list[str]:
     lines = [f"Capture is {state.mode}: {_MEANINGS[state.mode]}."]
     if not state.chosen:
-        lines += ["Choose with `aimemory capture MODE`; log is recommended.", *_choices()]
+        lines += ["Choose with `aimemory capture MODE`; log is recommended.", *_CHOICES]
     if state.sessions:
         lines.append(
             f"{counted(state.sessions, 'session')} in {state.folder}; `aimemory sessions forget` erases."

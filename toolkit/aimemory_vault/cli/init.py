@@ -94,17 +94,14 @@ def init(
             return Reply(None, [f"Would let git see {vault.root}."])
         share_vault(project)
     tend_mirror(vault)
+    is_new = not dry_run and not has_content(vault)
     question = "Name notes by their words, as in `Fix the login (k3x9qa2)`?"
-    readable_names = (
-        may_ask and not dry_run and not has_content(vault) and typer.confirm(question, default=True)
-    )
+    readable_names = is_new and may_ask and typer.confirm(question, default=True)
     with sync_progress() as project.progress:
         done = project.run(lambda: init_vault(project, readable_names, local))
-    if (service := cloud_service(vault.root)) and not (vault.root / "sessions").is_dir():
+    if (service := cloud_service(vault.root)) and not (folder := vault.root / "sessions").is_dir():
         risk = "makes conflict copies when two machines log at once"
-        hint = (
-            f"create the folder {vault.root / 'sessions'}, and each agent and machine gets a log of its own"
-        )
+        hint = f"create the folder {folder}, and each agent and machine gets a log of its own"
         warn(Problem("cloud_folder", f"{service} seems to sync this folder, and {risk}", hint))
     if not done.sync:
         return Reply(done, [f"Would create in {done.vault}: {', '.join(done.created) or 'nothing'}."])

@@ -120,12 +120,8 @@ def uninstall_(yes: YesOption = False, dry_run: DryRunOption = False, vault: Vau
 def _plan_lines(plan: "Uninstall") -> list[str]:
     lost, removals = (columns(map(astuple, items)) for items in (plan.only_here, plan.removals))
     caution = Heading("No checkout has these, and they are lost unless a branch or stash holds them:")
-    return [
-        caution if lost else "Nothing exists only in the store.",
-        *lost,
-        Heading("To be removed:"),
-        *removals,
-    ]
+    first = [caution, *lost] if lost else ["Nothing exists only in the store."]
+    return [*first, Heading("To be removed:"), *removals]
 
 
 @command(app, "projects")

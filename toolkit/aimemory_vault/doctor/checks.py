@@ -10,6 +10,7 @@ from aimemory_vault.base.cloud import is_evicted
 from aimemory_vault.base.conflicts import MARKER, first_marker
 from aimemory_vault.base.database import Db, problems
 from aimemory_vault.base.dates import QUIET, ago, spoken
+from aimemory_vault.base.decoding import text_to_edit
 from aimemory_vault.base.git import ignored
 from aimemory_vault.base.inert import LIVE_TEMPLATER, counted, shorten
 from aimemory_vault.base.names import current_naming, folded
@@ -44,6 +45,7 @@ _CORE_FILES = ("PROTOCOL.md", INDEX, PROJECT_OVERVIEW, WORK_LOG)
 MOST_NOTES = 10_000
 
 _DIGEST_AFTER_ARCHIVES = 100
+_REQUIRED = ("from", "to", "date", "type")
 _LISTED_FILE = regex(r"(?<![\w/.<>*-])(?:AIMemory/)?([\w./-]{1,200}\.(?:md|log))\b", re.ASCII)
 
 
@@ -110,9 +112,7 @@ def _user_memory(db: Db) -> Iterator[Problem]:
 
 def _documents(db: Db, vault: Vault) -> Iterator[Problem]:
     for document in documents.of_kind(db, "handoff"):
-        if missing := [
-            LABELS[name] for name in ("from", "to", "date", "type") if name not in document.fields
-        ]:
+        if missing := [LABELS[name] for name in _REQUIRED if name not in document.fields]:
             hint = "add lines such as `**To**: bob`; `aimemory handoff send` writes them all"
             message = f"its header lacks {', '.join(missing)}"
             yield Problem("incomplete_header", message, hint, document.path, 1)
@@ -131,11 +131,15 @@ def _index(db: Db, vault: Vault) -> Iterator[Problem]:
     """What keeps it from being updated, and hand-written entries that are out of date."""
     if (vault.root / INDEX).is_symlink() or not (vault.root / INDEX).is_file():
         return
-    if limit := excess_of(INDEX, read_bounded(vault.root / INDEX)):
+    if limit := excess_of(INDEX, data := read_bounded(vault.root / INDEX)):
         message = f"it is over {limit}, so it is not kept current"
         yield Problem("too_large", message, "move most of its text to another file", INDEX)
         return
     text = mask(vault.read_text(INDEX))[0]
+    try:
+        text_to_edit(data)
+    except UnicodeError:
+        yield Problem("utf16", "as UTF-16 or binary, it is not kept current", "save it as UTF-8", INDEX)
     try:
         written = set(outside_blocks(text).split("\n"))
     except BrokenMarkers as broken:
@@ -184,15 +188,12 @@ def _seeded_files(vault: Vault) -> Iterator[Problem]:
         if not os.path.lexists(vault.root / name) and not is_evicted(vault.root / name):
             yield Problem("missing_file", "is missing", "run `aimemory init`, which overwrites nothing", name)
     for file in seeded_files(vault) if (vault.root / MANIFEST).exists() else ():
-        # As `doctor` itself advises where git ignores the logs.
-        adds_rules = file.name == ".gitignore" and set(file.shipped.split()) <= set(
-            (file.found or b"").split()
-        )
         if file.is_upgradable:
-            yield Problem(
-                "seeded_outdated", f"a seeded file is {file.state}", "run `aimemory upgrade`", file.name
-            )
-        elif file.state == "changed" and not adds_rules:
+            message = f"a seeded file is {file.state}"
+            yield Problem("seeded_outdated", message, "run `aimemory upgrade`", file.name)
+        elif file.name == ".gitignore" and set(file.shipped.split()) <= set((file.found or b"").split()):
+            continue  # rules were added, as `doctor` itself advises where git ignores the logs
+        elif file.state == "changed":
             hint = "keep it, or see the difference with `aimemory upgrade --dry-run`"
             yield Problem("seeded_changed", "differs from the file that ships", hint, file.name)
 

@@ -67,15 +67,12 @@ def diagnose(project: Project, fix: bool = False) -> Diagnosis:
         with collecting_warnings():
             sync_after_writing(project)
         found = list(examine(project))
-    findings = []
-    for code in sorted(
-        dict.fromkeys(problem.code for problem in found), key=lambda code: code not in _ERRORS
-    ):
+    findings, errors = [], [problem for problem in found if problem.code in _ERRORS]
+    for code in dict.fromkeys(problem.code for problem in errors + found):  # errors first
         alike = [problem for problem in found if problem.code == code]
         severity = "error" if code in _ERRORS else "warning"
         findings.append(Finding(code, severity, *alike[0][1:], len(alike), alike[:_MOST_PLACES]))
-    errors = sum(problem.code in _ERRORS for problem in found)
-    return Diagnosis(findings, errors, fixed, [] if fix else list(repairs))
+    return Diagnosis(findings, len(errors), fixed, [] if fix else list(repairs))
 
 
 def _succeeds(repair: Callable[[], object]) -> bool:
@@ -147,9 +144,8 @@ def _cleaned(vault: Vault, name: str, data: bytes) -> bytes:
         if (new := merge_conflicted_memory(data, {entry.id for entry in retired})) is None:
             raise Failure("not_fixed", f"{name} was left alone", "settle its conflict by hand")
     else:
-        sides = [
-            "".join(f"{text}\n" for *_, text in lines).encode() for lines in versions(decode(data).lines)[0]
-        ]
+        conflicting = versions(decode(data).lines)[0]
+        sides = ["".join(f"{text}\n" for *_, text in lines).encode() for lines in conflicting]
         new, before = merge_logs(b"", sides[0], sides[-1], name), read_log(data, name)
         if new is None or set(split_log(new, name).ids) != {e.id for e in (*before.events, *before.theirs)}:
             raise _by_hand(name)

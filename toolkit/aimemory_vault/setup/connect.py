@@ -17,13 +17,13 @@ from aimemory_vault.base.paths import FOLDER_NAME, places_of
 from aimemory_vault.base.problems import Failure, Problem, WrongUsage, warn
 from aimemory_vault.base.saving import locked
 from aimemory_vault.base.secrets import mask
-from aimemory_vault.base.vault import Vault
+from aimemory_vault.base.vault import Vault, rescue
 from aimemory_vault.handoffs.tables import status_counts
 from aimemory_vault.harnesses import NAMES, all_harnesses
 from aimemory_vault.harnesses.base import AGENTS_MD, Harness
 from aimemory_vault.log.tables import all_agents, profile_of
 from aimemory_vault.project import Project
-from aimemory_vault.setup.edits import is_block_read
+from aimemory_vault.setup.edits import is_block_read, is_reformatted_release
 from aimemory_vault.setup.record import ConnectRecord, EditedFile
 from aimemory_vault.setup.wiring import Wiring, instructions_of, user_plan, users_text
 
@@ -57,14 +57,13 @@ def connect(
     if mirror.is_local(vault.paths) and not remove:
         message = "this vault is local, and wiring in the project would show in `git status`"
         raise Failure("vault_is_local", message, f"run `{' '.join(['aimemory connect --user', *names])}`")
-    if install_from and (
-        re.search("[`<>]", install_from) or not install_from.isprintable() or mask(install_from)[1]
-    ):
+    source = install_from or ""
+    if re.search("[`<>]", source) or not source.isprintable() or mask(source)[1]:
         hint = "give an address or install command on one line, with no password, backtick or angle bracket"
         raise WrongUsage("usage", "that cannot be written into the instructions", hint)
     with project.lock("connect"):
         record = ConnectRecord.read(vault.path(state.CONNECTED))
-        record.install_from = record.install_from if install_from is None else install_from.strip()
+        record.install_from = record.install_from if install_from is None else source.strip()
         wiring, connected = Wiring(root, folder, record), _in_record(record)
         chosen = _named(names) or ((connected or all_harnesses()) if remove else in_use(project, near))
         if not chosen:
@@ -78,7 +77,12 @@ def connect(
         else:
             plans = wiring.connecting(chosen, others, with_server=has_mcp, with_rules=allow)
         record.harnesses = sorted(harness.name for harness in (others if remove else others + chosen))
-        changes = record.carry_out(plans, project.dry_run)
+        changes = []
+        for file in (harness.hook_file for harness in chosen if harness.plugin):
+            if is_reformatted_release((data := read_private(str(root / file))).decode(errors="replace")):
+                copy = rescue(vault, file, data, project.dry_run)
+                changes.append(EditedFile(f"{folder}/{copy}", "created"))
+        changes += record.carry_out(plans, project.dry_run)
     steps = [f"{h.title}: {h.trust_steps}." for h in chosen if h.trust_steps]
     steps += [f"{h.title}: {h.allow_steps}." for h in chosen if allow and h.allow_steps]
     if not has_mcp and any(harness.servers for harness in chosen):
@@ -103,12 +107,10 @@ def connect_user(names: Sequence[str], remove: bool, allow: bool, dry_run: bool)
         make_private_folder(folder)
     with nullcontext() if dry_run else locked(Path(folder, state.named(state.LOCK, "connect"))):
         record = ConnectRecord.read(Path(folder, state.USER_CONNECTED))
-        record.harnesses = sorted(
-            set(record.harnesses) - set(names) if remove else {*record.harnesses, *names}
-        )
-        changes = record.carry_out(
-            [user_plan(h, remove, with_rules=allow or remove) for h in chosen], dry_run
-        )
+        others = set(record.harnesses).difference(names)
+        record.harnesses = sorted(others if remove else others.union(names))
+        plans = [user_plan(harness, remove, with_rules=allow or remove) for harness in chosen]
+        changes = record.carry_out(plans, dry_run)
     steps = [f"{h.title}: {h.user_trust_steps}." for h in chosen if h.user_trust_steps]
     return Connection(None, list(names), changes, False, [] if remove else steps + _path_steps())
 
@@ -176,10 +178,8 @@ def wiring_problems(vault: Vault) -> Iterator[Problem]:
     }
     if outdated:
         message = f"`aimemory start --hook` no longer exists, but is still in {', '.join(outdated)}"
-        names = " ".join(dict.fromkeys(outdated.values()))
-        yield Problem(
-            "hook_outdated", message, f"run `aimemory connect {names}`, and delete any that it leaves"
-        )
+        command = " ".join(["aimemory connect", *dict.fromkeys(outdated.values())])
+        yield Problem("hook_outdated", message, f"run `{command}`, and delete any that it leaves")
     # A file may have grown past what its harness reads, or have been overridden, since it was wired.
     for harness in () if _borrows(vault) else connected_harnesses(vault):
         name = instructions_of(harness, vault.project)

@@ -82,24 +82,14 @@ class OwnFile:
     def apply(self, text: str, made: Made) -> str:
         self.undo(text, made)  # refuses a file that is the user's
         content = with_markers(self.content, is_script=self.comment == SLASH_COMMENT)
-        signature = f"Written by aimemory connect ({self._hash(content)}). Once edited, it is yours."
+        digest = _script_hash(content) if self.comment == SLASH_COMMENT else _hash(content)
+        signature = f"Written by aimemory connect ({digest}). Once edited, it is yours."
         return f"{content}\n{self.comment.format(signature)}\n".replace("\n", newline_of(text))
 
     def undo(self, text: str, made: Made) -> str:
-        signature = _SIGNATURE.search(text)
-        content = _SIGNATURE.sub("", text)
-        is_ours = signature and signature[1] in (self._hash(content), _hash(content))
-        if (
-            text.strip()
-            and not is_ours
-            and not (signature and was_released(content.encode(errors="replace")))
-        ):
+        if text.strip() and not _fits_signature(text) and not is_reformatted_release(text):
             raise Unfit("it has been edited, or is not the toolkit's")
         return ""
-
-    def _hash(self, content: str) -> str:
-        """Prettier takes the semicolon even off a statement that it is told to leave."""
-        return _hash(re.sub(r"(?m);\r?$", "", content) if self.comment == SLASH_COMMENT else content)
 
 
 @dataclass(frozen=True)
@@ -160,9 +150,8 @@ class TomlEntry:
         if "aimemory" in parent and not _block(text):
             return text  # the user's own version of it stands
         if not isinstance(parent, InlineTable):
-            return with_block(
-                text, tomlkit.dumps({self.parent: {"aimemory": self.value}}).strip(), HASH_COMMENT
-            )
+            section = tomlkit.dumps({self.parent: {"aimemory": self.value}})
+            return with_block(text, section.strip(), HASH_COMMENT)
         made.add("inline")
         table, wanted = tomlkit.inline_table(), _toml(text).unwrap()
         table.update(self.value)
@@ -225,6 +214,12 @@ class YamlRead:
         return _first_read_as(wanted, _yaml, tries, "its `read` has been edited")
 
 
+def is_reformatted_release(text: str) -> bool:
+    """0.2.0's plugin had no markers. A formatter's work on it may hide an edit, so `connect` keeps a copy."""
+    content = _SIGNATURE.sub("", text)
+    return content != text and was_released(content.encode(errors="replace")) and not _fits_signature(text)
+
+
 def is_block_read(text: str, read_bytes: int) -> bool:
     """By a reader that takes only so many bytes of the file; 0 stands for all."""
     start = text.encode(errors="replace")[: read_bytes or None].decode(errors="ignore")
@@ -269,20 +264,28 @@ def _hash(text: str) -> str:
     return short_hash("".join(text.split()), 6)
 
 
+def _script_hash(text: str) -> str:
+    """Prettier takes the semicolon even off a statement that it is told to leave."""
+    return _hash(re.sub(r"(?m);\r?$", "", text))
+
+
+def _fits_signature(text: str) -> bool:
+    signature, content = _SIGNATURE.search(text), _SIGNATURE.sub("", text)
+    return signature is not None and signature[1] in (_hash(content), _script_hash(content))
+
+
 def _each_replaced(text: str, pattern: str, replacement: str) -> Iterator[str]:
     """The text with one match replaced, for each match. Some may be in a comment or another table."""
     for match in re.finditer(pattern, text):
         yield text[: match.start()] + match.expand(replacement) + text[match.end() :]
 
 
-def _first_read_as(
-    wanted: object, read: Callable[[str], object], tries: Iterable[str], otherwise: str
-) -> str:
+def _first_read_as(wanted: object, read: Callable[[str], object], tries: Iterable[str], reason: str) -> str:
     for text in tries:
         with suppress(Unfit):
             if read(text) == wanted:
                 return text
-    raise Unfit(otherwise)
+    raise Unfit(reason)
 
 
 def _toml(text: str) -> tomlkit.TOMLDocument:

@@ -133,9 +133,7 @@ def _count(project: Project, row: ProjectRow) -> None:
 
 
 def _under(folder: Path) -> Iterator[Path]:
-    for place, children, _ in os.walk(
-        folder.resolve(), onerror=lambda error: warn(failure_of(error).problem)
-    ):
+    for place, children, _ in os.walk(folder.resolve(), onerror=lambda e: warn(failure_of(e).problem)):
         here = Path(place)
         if here.name == FOLDER_NAME or (".aimemory" in children and os.path.isfile(here / MANIFEST)):
             yield here

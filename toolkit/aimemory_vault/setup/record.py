@@ -147,11 +147,9 @@ def _write(path: Path, old: bytes | None, new: bytes | None) -> None:
 
 def _remove_if_empty(folder: Path) -> bool:
     """A harness may put a .gitignore that hides itself into a folder of ours. Alone, it serves nothing."""
+    lone = folder / ".gitignore"
     with suppress(OSError):
-        if (
-            os.listdir(folder) == [".gitignore"]
-            and b".gitignore" in (folder / ".gitignore").read_bytes().split()
-        ):
-            (folder / ".gitignore").unlink()
+        if os.listdir(folder) == [lone.name] and b".gitignore" in lone.read_bytes().split():
+            lone.unlink()
         folder.rmdir()
     return not folder.exists()

@@ -65,9 +65,7 @@ _COLOURED_SINCE_0_1_0 = ("handoff", "agent", "task", "file", "day", "memory", "e
 
 class Seeded(NamedTuple):
     name: str
-    state: Literal[
-        "current", "missing", "outdated", "changed", "deleted"
-    ]  # the last two are the user's doing
+    state: Literal["current", "missing", "outdated", "changed", "deleted"]  # the last two by the user
     shipped: bytes
     found: bytes | None = None
     is_untouched: bool = False  # even by a formatter, whose work cannot be told from an edit of punctuation
@@ -94,39 +92,38 @@ class Upgraded:
 
 def seeded_files(vault: Vault) -> list[Seeded]:
     """How each stands beside what this version ships."""
-    recorded = {
-        name.lower(): str(hashes).split() for name, hashes in read_manifest(vault.root)["seeded"].items()
-    }
+    recorded = {name.lower(): hashes for name, hashes in read_manifest(vault.root)["seeded"].items()}
     files = []
     for name, shipped in _shipped_files(vault).items():
         with skipping(name):
-            files.append(_compared(vault, name, shipped, recorded.get(name.lower(), [])))
+            files.append(_compared(vault, name, shipped, str(recorded.get(name.lower(), "")).split()))
     return files
 
 
 def seed_vault(project: Project) -> Upgraded:
     """Create those that are missing, even if the user has deleted them."""
-    return _write_files(project, [file for file in seeded_files(project.vault) if file.found is None])
+    missing = [file for file in seeded_files(project.vault) if file.found is None]
+    return _write_files(project, missing, Upgraded(), current=[])
 
 
 def upgrade_vault(project: Project, replace: Sequence[str] = ()) -> Upgraded:
     """Files named in `replace` get the shipped version even if the user changed or deleted them."""
     vault, files = project.vault, seeded_files(project.vault)
-    replace = [
+    chosen = {
         name.replace("\\", "/").removeprefix("./").removeprefix(f"{vault.root.name}/") for name in replace
-    ]
-    if unknown := [name for name in replace if all(file.name != name for file in files)]:
-        raise WrongUsage(
-            "not_seeded", f"{unknown[0]} is not a seeded file", "name it as `aimemory upgrade` does"
-        )
-    due = [
-        file for file in files if file.is_upgradable or (file.name in replace and file.found != file.shipped)
-    ]
-    done = _write_files(project, due, current=[file for file in files if file.state == "current"])
-    done.kept = [
-        Kept(file.name, _diff(file)) for file in files if file.state == "changed" and file not in due
-    ]
-    done.deleted = [file.name for file in files if file.state == "deleted" and file not in due]
+    }
+    if unknown := chosen - {file.name for file in files}:
+        hint = "name it as `aimemory upgrade` does"
+        raise WrongUsage("not_seeded", f"{min(unknown)} is not a seeded file", hint)
+    done, due = Upgraded(), []
+    for file in files:
+        if file.is_upgradable or (file.name in chosen and file.found != file.shipped):
+            due.append(file)
+        elif file.state == "changed":
+            done.kept.append(Kept(file.name, _diff(file)))
+        elif file.state == "deleted":
+            done.deleted.append(file.name)
+    _write_files(project, due, done, current=[file for file in files if file.state == "current"])
     with skipping(".gitattributes"):
         if driver_is_missing(vault) if project.dry_run else set_up_merging(vault):
             done.merged.append(".gitattributes")
@@ -148,9 +145,8 @@ def skipping(name: str) -> Iterator[None]:
 def _compared(vault: Vault, name: str, shipped: bytes, recorded: list[str]) -> Seeded:
     if not (path := vault.path(name)).exists():
         # A clone lacks .obsidian/ wherever the project ignores it, which is nobody's deletion.
-        return Seeded(
-            name, "deleted" if recorded and not name.startswith(".obsidian/") else "missing", shipped
-        )
+        was_deleted = recorded and not name.startswith(".obsidian/")
+        return Seeded(name, "deleted" if was_deleted else "missing", shipped)
     found = path.read_bytes()
     is_untouched = content_hash(found) in (content_hash(shipped), *recorded)
     if unformatted_hash(found) == unformatted_hash(shipped):
@@ -160,9 +156,9 @@ def _compared(vault: Vault, name: str, shipped: bytes, recorded: list[str]) -> S
     return Seeded(name, "outdated" if is_ours else "changed", shipped, found, is_untouched)
 
 
-def _write_files(project: Project, files: Sequence[Seeded], current: Sequence[Seeded] = ()) -> Upgraded:
+def _write_files(project: Project, files: list[Seeded], done: Upgraded, current: list[Seeded]) -> Upgraded:
     """Whatever is not exactly as we wrote it is rescued first. Obsidian's settings get their defaults too."""
-    vault, done, current = project.vault, Upgraded(), list(current)
+    vault = project.vault
     for file in files:
         with skipping(file.name):
             if file.found and not file.is_untouched:
@@ -233,9 +229,8 @@ def _hidden_from_linters(name: str, data: bytes) -> bytes:
 
 def _project_name(vault: Vault) -> str:
     """As it was at the first seeding, since a clone's folder may be called anything."""
-    return str(
-        read_manifest(vault.root).get("project") or inert.printable(vault.root.parent.name) or "Project"
-    )
+    recorded = read_manifest(vault.root).get("project")
+    return str(recorded or inert.printable(vault.root.parent.name) or "Project")
 
 
 def _waiting_in_index(vault: Vault) -> str:
@@ -291,9 +286,8 @@ def _with_defaults(name: str, old: bytes, defaults: bytes, was_merged: bool) -> 
         theirs, ours = json.loads(text), json.loads(defaults)
         if "data_version" in ours:  # in an older file, it would keep Templater from converting the settings
             del ours["data_version"]
-        merged = (
-            _merge_graph(theirs, ours, was_merged) if name == ".obsidian/graph.json" else _merge(theirs, ours)
-        )
+        is_graph = name == ".obsidian/graph.json"
+        merged = _merge_graph(theirs, ours, was_merged) if is_graph else _merge(theirs, ours)
         return old if merged == theirs else _as_json(merged).replace("\n", newline_of(text)).encode()
     except (ValueError, RecursionError) as error:
         message = f"left as it is, since it cannot be read as settings ({getattr(error, 'msg', error)})"

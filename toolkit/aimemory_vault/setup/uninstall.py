@@ -97,10 +97,8 @@ def _steps(vault: Vault, in_all_checkouts: list[Vault]) -> Iterator[tuple[Item, 
         what = f"the rule that hides {vault.root} from `git status`"
         yield Item("git config", what), partial(make_ordinary, vault)
     # Another vault of the repository needs the merge driver too.
-    manifests = (run_git(vault.project, "ls-files", "-z", "--", f":/*{state.MANIFEST}") or "").split("\0")[
-        :-1
-    ]
-    if all((vault.project / name).resolve().is_relative_to(vault.root) for name in manifests):
+    manifests = run_git(vault.project, "ls-files", "-z", "--", f":/*{state.MANIFEST}") or ""
+    if all(vault.root in (vault.project / name).resolve().parents for name in manifests.split("\0")[:-1]):
         config = partial(run_git, vault.project, "config", "--local")
         keys = (config("--name-only", "--get-regexp", r"^merge\.aimemory(-entries)?\.") or "").split()
         for section in sorted({key.rpartition(".")[0] for key in keys}):

@@ -30,13 +30,7 @@ _ALLOWED_COMMANDS = (
     *("status", "events", "search", "context", "why", "decisions", "wait", "memory list"),
     *("start", "end", "log", "memory add", "handoff"),
 )
-_WHERE_TOOLS_ARE_NAMED = (
-    "package.json",
-    ".pre-commit-config.yaml",
-    "Makefile",
-    "[Jj]ustfile",
-    ".github/workflows/*",
-)
+_NAMING_TOOLS = ("package.json", ".pre-commit-config.yaml", "Makefile", "[Jj]ustfile", ".github/workflows/*")
 
 
 @dataclass
@@ -86,9 +80,8 @@ class Wiring:
             return FILE in self.record.made.get(name, ())
 
         def is_users(name: str) -> bool:
-            return os.path.lexists(self.root / name) and (
-                not is_made(name) or bool(users_text(self.root / name))
-            )
+            path = self.root / name
+            return os.path.lexists(path) and (not is_made(name) or bool(users_text(path)))
 
         source = self.record.install_from
         text = filled(INSTRUCTIONS, self.folder) + (WHERE_TO_GET.format(source) if source else "")
@@ -157,15 +150,14 @@ class Wiring:
     def _ignore_files(self, staying: Sequence[Harness]) -> list[FilePlan]:
         """For the project's formatter and linter, where no marker of ours can reach."""
         names = [path.name for path in self.root.iterdir() if path.name.startswith((".", "prettier."))]
-        files = (path for pattern in _WHERE_TOOLS_ARE_NAMED for path in self.root.glob(pattern))
+        files = (path for pattern in _NAMING_TOOLS for path in self.root.glob(pattern))
         signs = " ".join([*names, *(read_private(str(file)).decode(errors="replace") for file in files)])
-        unmarked = {
-            name for name, _ in self._edits(staying) if name.endswith((".json", ".jsonc", ".js", ".yml"))
-        }
         blocks: list[FileEdit] = []
         if "prettier" in signs:
-            lines = [f"/{path}" for path in (f"{self.folder}/", *sorted(unmarked))]
-            blocks.append((".prettierignore", Block("\n".join(lines), HASH_COMMENT)))
+            wired = sorted({f"/{name}" for name, _ in self._edits(staying)})
+            unmarked = [name for name in wired if name.endswith((".json", ".jsonc", ".js", ".yml"))]
+            lines = "\n".join([f"/{self.folder}/", *unmarked])
+            blocks.append((".prettierignore", Block(lines, HASH_COMMENT)))
         if re.search("markdownlint(?!-cli2)", signs):  # that one reads the settings in the vault instead
             blocks.append((".markdownlintignore", Block(f"/{self.folder}/", HASH_COMMENT)))
         return self._by_file(blocks, is_undo=not staying)
