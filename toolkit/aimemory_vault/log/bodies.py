@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
+from aimemory_vault.base.decoding import as_seen
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.limits import KB
 from aimemory_vault.base.patterns import regex
@@ -277,8 +278,6 @@ def _without(body: str, *names: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """Without what a terminal, a web page or an editor adds unseen: colours, no-break and trailing spaces."""
-    if "\x1b" in text:
-        text = re.sub(r"\x1b\[[\d;]*m", "", text)
-    text = text.replace("\xa0", " ").rstrip(" \t")
+    """As it is seen, and without spaces at the ends of lines."""
+    text = as_seen(text).rstrip(" \t")
     return "\n".join(map(str.rstrip, text.split("\n"))) if " \n" in text or "\t\n" in text else text
