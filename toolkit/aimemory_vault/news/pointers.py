@@ -12,9 +12,9 @@ from aimemory_vault.base.problems import Failure, collecting_warnings
 from aimemory_vault.news.notices import clipped, quoted
 from aimemory_vault.news.recall import Offer, prepare_offers
 from aimemory_vault.pages.tables import all_pages
-from aimemory_vault.personal.folder import has_memory
 from aimemory_vault.project import Project
 from aimemory_vault.search.index import searching
+from aimemory_vault.search.personal import personal_matches
 from aimemory_vault.search.pointers import Candidate, candidates_for
 from aimemory_vault.search.query import Term, topic_of
 from aimemory_vault.sessions import tables as sessions
@@ -71,12 +71,7 @@ class _Pointers:
 
     def _on_user(self, terms: Sequence[Term]) -> Iterator[Offer]:
         """Only what the user stands by. The record names no entry, since a session's note shows it."""
-        if not has_memory():
-            return
-        from aimemory_vault.log.listing import Selection
-        from aimemory_vault.search.personal import personal_matches
-
-        for match in personal_matches(self.db, self.home, terms, Selection()):
+        for match in personal_matches(self.db, self.home, terms):
             entry = match.entry
             if match.is_close and entry.status == "active" and not entry.contradicts:
                 record = f"the user's personal memory, {entry.date or 'undated'}"

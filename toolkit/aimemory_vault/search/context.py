@@ -10,7 +10,6 @@ from aimemory_vault.base.problems import WrongUsage
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.listing import Selection
 from aimemory_vault.pages.format import RETIRED
-from aimemory_vault.personal.reading import HOLDS_HERE
 from aimemory_vault.project import Project
 from aimemory_vault.search.hits import SNIPPET_CHARS, Caveats, Hit, Match, event_match, find_matches
 from aimemory_vault.search.index import searching
@@ -61,7 +60,11 @@ def _groups(db: Db, found: Iterable[Match]) -> Iterator[list[Match]]:
     seen: set[object] = set()
     for match in found:
         hit = match.hit
-        if _is_withheld(hit) or hit.id in seen or (not match.text and hit.kind != "memory"):
+        if (
+            (_is_withheld(hit) and not match.is_personal)
+            or hit.id in seen
+            or (not match.text and hit.kind != "memory")
+        ):
             continue
         group = _with_corrections(db, match)
         wording = re.sub(r"\s+", " ", match.text.casefold()).strip(" .")
@@ -75,7 +78,7 @@ def _is_withheld(hit: Hit) -> bool:
     if hit.kind == "document":
         return not set(RETIRED).isdisjoint(hit.flags)
     if hit.kind == "memory":
-        return bool({"proposed", "superseded"} & set(hit.flags)) and HOLDS_HERE not in hit.flags
+        return bool({"proposed", "superseded"} & set(hit.flags))
     return hit.kind == "event" and (hit.type or "").startswith("MEMORY_")
 
 

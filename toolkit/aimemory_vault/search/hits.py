@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field, replace
 from functools import cache
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.database import AMONG, Db
@@ -23,7 +23,6 @@ from aimemory_vault.log.format import Event
 from aimemory_vault.log.listing import Filters, Selection, selection_of
 from aimemory_vault.memory import decisions
 from aimemory_vault.memory import tables as memories
-from aimemory_vault.memory.reading import MemoryView, memory_view
 from aimemory_vault.pages.changes import PageChanges, check_pages
 from aimemory_vault.pages.format import Page
 from aimemory_vault.pages.tables import all_pages
@@ -34,6 +33,9 @@ from aimemory_vault.search.query import Term, excerpt, fold, read_query
 from aimemory_vault.search.ranking import Ranking
 from aimemory_vault.search.suggestions import nearest_words
 from aimemory_vault.sessions import tables as sessions
+
+if TYPE_CHECKING:
+    from aimemory_vault.memory.reading import MemoryView
 
 KINDS = ("event", "handoff", "document", "digest", "memory", "session")
 SNIPPET_CHARS = 200
@@ -96,6 +98,7 @@ class Match(NamedTuple):
     text: str
     event: Event | None = None
     terms: Sequence[Term] = ()  # that the snippet should show
+    is_personal: bool = False
 
 
 def search_vault(
@@ -146,7 +149,7 @@ def find_matches(
 
 def _with_personal(matches: list[Match], personal: Sequence[PersonalMatch], ranking: Ranking) -> list[Match]:
     """Scores of two indexes do not compare, so good personal matches take turns with the project's."""
-    found = [_memory_match(match.entry)._replace(terms=ranking.terms) for match in personal]
+    found = [_memory_match(match.entry)._replace(terms=ranking.terms, is_personal=True) for match in personal]
     count = sum(match.is_good for match in personal)
     good, poor = found[:count], found[count:]
     if ranking.is_weak:
@@ -201,6 +204,8 @@ def matches_at(db: Db, vault: Vault, rows: Iterable[int], pages: dict[str, Page]
         if row < FIRST_PASSAGE:
             yield event_match(db, events.by_seq(db, row))
         elif (passage := passage_at(db, row)).kind == "memory":
+            from aimemory_vault.memory.reading import memory_view  # slow to load
+
             yield _memory_match(memory_view(db, vault, memory_statuses()[passage.path, passage.line]))
         else:
             hit = _passage_hit(db, vault, passage)
@@ -220,7 +225,7 @@ def event_match(db: Db, event: Event) -> Match:
     return Match(hit, event.body, event)
 
 
-def _memory_match(view: MemoryView) -> Match:
+def _memory_match(view: "MemoryView") -> Match:
     note, category = view.note or view.source, view.category.upper()
     hit = Hit("memory", view.source, view.line, note, view.date, view.agent, category, view.title)
     hit.id, hit.flags, hit.only_in_store = view.id or None, view.flags, view.only_in_store

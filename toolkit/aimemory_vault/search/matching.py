@@ -88,13 +88,14 @@ class Matcher:
         for term, match, count, rarity, share, is_related in self._rarest:
             # SQLite gives next to no weight to a word that half of the rows hold, so it gets ours.
             scale = rarity / max(math.log(math.expm1(rarity)), 1e-6) if count > _CANDIDATES else 1
-            sql = f"""SELECT rowid, {f"{_BM25} * {scale}" if count <= weighed else rarity} FROM fulltext
-                WHERE fulltext MATCH ?2 AND rowid BETWEEN ?3 AND ?4 AND +rowid {AMONG}"""
+            bm25 = f"{_BM25} * {scale}" if count <= weighed else rarity
             # Each spelling in an OR adds to SQLite's score, but related words must not outweigh the word.
             cap = (1.2 if is_related else 2.2) * rarity
-            for row, bm25 in self.db.execute(sql, (among, match, first, last)):
-                of_row = scores.setdefault(row, {})
-                of_row[term] = max(term.weight * share * (rarity + min(bm25, cap)), of_row.get(term, 0))
+            sql = f"""SELECT rowid, {term.weight * share} * ({rarity} + min({bm25}, {cap})) FROM fulltext
+                WHERE fulltext MATCH ?2 AND rowid BETWEEN ?3 AND ?4 AND +rowid {AMONG}"""
+            for row, score in self.db.execute(sql, (among, match, first, last)):
+                if score > scores.setdefault(row, {}).get(term, 0):
+                    scores[row][term] = score
         return scores
 
     @cached_property
@@ -121,7 +122,8 @@ class Matcher:
             return column(self.db, sql, match, first, end, limit)
 
         events = between(0, FIRST_PASSAGE)
-        routine = f"SELECT count(*) FROM events WHERE seq {AMONG} AND NOT ({NOT_ROUTINE})"
+        routine = f"""SELECT count(*) FROM events
+            WHERE EXISTS (SELECT 1 FROM agents WHERE routine) AND seq {AMONG} AND NOT ({NOT_ROUTINE})"""
         if len(events) == limit and column(self.db, routine, json.dumps(events))[0] > limit // 2:
             not_routine = f"EXISTS (SELECT 1 FROM events WHERE seq = fulltext.rowid AND {NOT_ROUTINE})"
             events += between(0, events[-1], not_routine)  # a program's notes must not use up the places

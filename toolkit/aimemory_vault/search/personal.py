@@ -3,19 +3,22 @@
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from aimemory_vault.base.database import Db, column
-from aimemory_vault.log.listing import Selection
-from aimemory_vault.memory.reading import MemoryView
-from aimemory_vault.personal.reading import read_personal
+from aimemory_vault.base.sources import MEMORY_FOLDERS, PROPOSED
+from aimemory_vault.personal.folder import has_memory, personal_folder
 from aimemory_vault.project import Project
 from aimemory_vault.search.index import TOKENIZER
 from aimemory_vault.search.query import Term, indexed
 
+if TYPE_CHECKING:
+    from aimemory_vault.log.listing import Selection
+    from aimemory_vault.memory.reading import MemoryView
+
 
 class PersonalMatch(NamedTuple):
-    entry: MemoryView
+    entry: "MemoryView"
     terms: list[Term]  # those that it holds
     share: float  # of the query
 
@@ -30,12 +33,14 @@ class PersonalMatch(NamedTuple):
 
 
 def personal_matches(
-    db: Db, project: Project, terms: Sequence[Term], wanted: Selection
+    db: Db, project: Project, terms: Sequence[Term], wanted: "Selection | None" = None
 ) -> list[PersonalMatch]:
     """Among the entries that hold in this project, the best first."""
-    entries = [entry for entry in read_personal(db, project).holding() if _is_selected(entry, wanted)]
-    if not entries:
+    if not has_memory() and not (personal_folder().root / MEMORY_FOLDERS[PROPOSED]).exists():
         return []
+    from aimemory_vault.personal.reading import read_personal  # most users never pay for it
+
+    entries = [e for e in read_personal(db, project).holding() if not wanted or _is_selected(e, wanted)]
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute(f"CREATE VIRTUAL TABLE t USING fts5(text, tokenize = '{TOKENIZER}')")
         rows = enumerate(indexed(f"{entry.title}\n{entry.content}") for entry in entries)
@@ -49,7 +54,7 @@ def personal_matches(
     return sorted(found, key=lambda match: -match.share)
 
 
-def _is_selected(entry: MemoryView, wanted: Selection) -> bool:
+def _is_selected(entry: "MemoryView", wanted: "Selection") -> bool:
     if wanted.kind not in (None, "memory") or wanted.type or wanted.files is not None:
         return False
     is_in_time = entry.date and (wanted.since or "") <= entry.date <= (wanted.until or "9")

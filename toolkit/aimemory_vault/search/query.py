@@ -9,9 +9,10 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
+from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.patterns import regex
 from aimemory_vault.documents.phrases import FUNCTION_WORDS
 from aimemory_vault.search.english import SMALL_WORDS, Days, forms_of, is_chore, named_days, related_to
@@ -35,7 +36,8 @@ _QUOTES = str.maketrans("“”„「」’", '"""""\'')
 TOPIC_CHARS = 600  # of a longer prompt, the start
 
 
-class Term(NamedTuple):
+@dataclass(eq=False)  # as a key of many scores, it is quicker to hash by identity
+class Term:
     word: str  # as it was typed
     match: str  # an FTS5 expression
     needles: tuple[str, ...]  # what to look for in folded text, to choose a snippet
@@ -61,7 +63,11 @@ def read_query(query: str, today: datetime.date) -> list[Term]:
     ]
     rest = re.sub(r"[,;?!()]", " ", _CLITIC.sub("", rest))
     pieces = [piece.strip("\"'.:") for word in rest.split() for piece in _pieces(word)]
-    terms = _with_compounds([term for piece in pieces for term in _terms_of(piece)])
+    terms = [term for piece in pieces for term in _terms_of(piece)]
+    for pair in pairwise(terms):  # in `web hook`, each word takes `webhook` as a near miss
+        joined = "".join(term.word.lower() for term in pair)
+        for term in pair if _is_plain(joined) and pair[0].word.lower() not in SMALL_WORDS else ():
+            term.looser = f'{term.looser or term.match} OR "{joined}"'
     telling = [t for t in terms if t.word.lower() not in SMALL_WORDS]
     chosen = phrases + dates + telling or terms
     return list({term.match: term for term in reversed(chosen)}.values())[::-1]
@@ -76,7 +82,7 @@ def topic_of(text: str) -> list[Term]:
 
 def respelt_as(word: str) -> Term:
     """A guess weighs less."""
-    return _terms_of(word)[0]._replace(weight=0.7, related=())
+    return replace(_terms_of(word)[0], weight=0.7, related=())
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -200,27 +206,15 @@ def _terms_of(word: str) -> list[Term]:
         # The words of `cold-start` may stand apart; the parts of a path or of `gpt-5` may not.
         looser = f"NEAR({near}, 4)" if re.sub("[-_]", "", word).isalpha() else None
         return [Term(word, " OR ".join(spellings), needles, looser=looser)]
-    forms, others = forms_of(parts[0]), related_to(parts[0])
+    part, forms = parts[0], forms_of(parts[0])
     needles = (fold(word), *(fold(re.sub(_ENDING, "", form)) for form in forms))
-    term = Term(word, any_of(forms), needles, related=tuple(others))
-    if len(word) < 4:
-        return [term]
-    part = parts[0]
-    cuts = range(1, len(part) - 1) if _is_plain(part) else ()  # `email` may be `e-mail` in a record
-    halves = [(part[:at], part[at:]) for at in cuts if part[:at] not in SMALL_WORDS]
-    looser = " OR ".join([term.match, f"{whole}*", *(f'"{first} {rest}"' for first, rest in halves)])
-    needles += tuple(joint.join(pair) for pair in halves for joint in " -")
-    return [term._replace(needles=needles, looser=looser)]
-
-
-def _with_compounds(terms: list[Term]) -> list[Term]:
-    """In `web hook`, each word takes `webhook` as a near miss."""
-    for pair in pairwise(range(len(terms))):
-        words = [terms[at].word.lower() for at in pair]
-        if _is_plain(joined := "".join(words)) and words[0] not in SMALL_WORDS:
-            for at in pair:
-                terms[at] = terms[at]._replace(looser=f'{terms[at].looser or terms[at].match} OR "{joined}"')
-    return terms
+    term = Term(word, any_of(forms), needles, related=tuple(related_to(part)))
+    if len(word) >= 4:
+        cuts = range(1, len(part) - 1) if _is_plain(part) else ()  # `email` may be `e-mail` in a record
+        halves = [(part[:at], part[at:]) for at in cuts if part[:at] not in SMALL_WORDS]
+        term.looser = " OR ".join([term.match, f"{whole}*", *(f'"{first} {rest}"' for first, rest in halves)])
+        term.needles += tuple(joint.join(pair) for pair in halves for joint in " -")
+    return [term]
 
 
 def _is_plain(word: str) -> bool:
