@@ -17,7 +17,7 @@ from driver import (
     show_handoff,
     start,
 )
-from helpers import append, event, write
+from helpers import append, event, git, write
 from reading import events
 from repositories import remove, repository, worktree
 
@@ -196,3 +196,19 @@ def test_a_stuck_task_is_told_in_one_place(vault):
     for text in (brief(vault), brief(vault), brief(vault, "dee")):
         assert [text.count(words) for words in ("Mend the oven", "No spare part")] == [1, 1]
         assert "FILES_MODIFIED" not in text
+
+
+def test_it_lists_what_is_uncommitted_in_the_project_alone(vault):
+    top = vault.project.parent
+    git(top, "init", "-qb", "main")
+    for name in ("shop/gone.py", "shop/kept.py", "beside.py"):
+        (top / name).write_text(name)
+    git(top, "add", "shop/gone.py", "shop/kept.py")
+    git(top, "commit", "-qm", "Open")
+    git(top, "mv", "shop/gone.py", "shop/café au lait.py")
+    (top / "shop/new").mkdir()
+    (top / "shop/new/oven.py").touch()
+    write(vault, "notes.md", "Rye")
+    assert "- On main; 3 uncommitted files: café au lait.py, gone.py, new/oven.py" in brief(vault)
+    git(top, "switch", "-q", "--detach")
+    assert "- On detached HEAD; 3 uncommitted" in brief(vault)

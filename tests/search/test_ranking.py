@@ -99,7 +99,7 @@ def test_a_named_author_comes_before_a_mention(log, name):
 )
 def test_the_days_that_a_query_names(query, pattern):
     found, _ = named_days(query, TODAY)
-    assert [days.pattern for days in found.values()] == ([pattern] if pattern else [])
+    assert list(found.values()) == ([pattern] if pattern else [])
 
 
 @pytest.mark.parametrize("when", ["on 2031-06-20", "in June", "on 20 June 2031"])

@@ -1,6 +1,7 @@
 """What a brief says of the project itself: its decisions, overview, memory and checkout, and its user."""
 
 import json
+import os
 import re
 from collections.abc import Sequence, Set
 from contextlib import suppress
@@ -8,10 +9,11 @@ from contextlib import suppress
 from aimemory_vault.base.database import Db, column
 from aimemory_vault.base.dates import spoken
 from aimemory_vault.base.decoding import decode
-from aimemory_vault.base.git import git_folder
+from aimemory_vault.base.git import run_git
 from aimemory_vault.base.inert import counted, shorten
 from aimemory_vault.base.limits import KB
 from aimemory_vault.base.paths import shown_name
+from aimemory_vault.base.repository import checkout_at
 from aimemory_vault.base.secrets import mask
 from aimemory_vault.base.sources import MEMORY, MEMORY_FILES
 from aimemory_vault.base.vault import PROJECT_OVERVIEW, Vault
@@ -30,8 +32,6 @@ from aimemory_vault.pages.overview import open_sections
 from aimemory_vault.pages.tables import all_pages
 from aimemory_vault.personal.reading import read_personal
 from aimemory_vault.project import Project
-from aimemory_vault.tasks.attribution import uncommitted
-from aimemory_vault.tasks.changes import GitFailed, branch, commit_at
 
 _MOST_READ = 200  # decisions or facts; no budget has room for more
 _OWN_OVERVIEWS = (PROJECT_OVERVIEW, f"docs/{PROJECT_OVERVIEW}", "OVERVIEW.md", "README.md")
@@ -145,14 +145,18 @@ def memory_section(db: Db, vault: Vault, private: Set[str]) -> Section:
     return Section("Memory", lines, "aimemory memory list", MOST, len(entries[_MOST_READ:]), fills=True)
 
 
-def git_section(vault: Vault) -> Section:
-    with suppress(GitFailed):
-        if git_folder(vault.project) and (name := branch(vault.project)):
-            paths = sorted(uncommitted(vault, commit_at(vault.project)))
-            shown = ", ".join(shown_name(path, vault.root) for path in paths[:20])
-            listed = f"{counted(len(paths), 'uncommitted file')}: {shown}" if paths else "nothing uncommitted"
-            return Section("Git", [f"On {shown_name(name, vault.root)}; {listed}"])
-    return Section("Git", [])
+def git_section(vault: Vault, branch: str | None) -> Section:
+    checkout = checkout_at(str(vault.project))
+    options = ("--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty")
+    listed = checkout and run_git(vault.project, "status", *options, ".")
+    if not checkout or listed is None:
+        return Section("Git", [])
+    inside = f"{os.path.relpath(vault.project, checkout.top).replace(os.sep, '/')}/"
+    found = {line[3:].removeprefix(inside) for line in listed.split("\0")[:-1]}
+    paths = sorted(path for path in found if not path.startswith(f"{vault.root.name}/"))
+    shown = ", ".join(shown_name(path, vault.root) for path in paths[:20])
+    files = f"{counted(len(paths), 'uncommitted file')}: {shown}" if paths else "nothing uncommitted"
+    return Section("Git", [f"On {branch or 'detached HEAD'}; {files}"])
 
 
 def _passages(db: Db, path: str) -> list[str]:

@@ -165,20 +165,21 @@ class _Brief:
             background.project_section(db, vault),
             background.memory_section(db, vault, self.private),
             background.pages_section(db, vault),
+            background.git_section(vault, here.branch),
         ]
         has_unfinished = bool(lead.notices or unfinished.notices or stuck)
         self.opening = self._opening(waiting, bool(unread), has_unfinished)
 
     def fit(self, budget: int) -> str:
         """For when the cache is closed. Which lines would repeat a decision is known only once they fit."""
-        sections, ending = [*self.sections, background.git_section(self.project.vault)], self._context(budget)
+        ending = self._context(budget)
         while True:
-            text, self.shown = fit(self.opening, sections, budget - len(ending.encode()))
+            text, self.shown = fit(self.opening, self.sections, budget - len(ending.encode()))
             self.text = text + ending
             decisions = (notice for notice in self.shown if isinstance(notice, background.DecisionNotice))
             if not (twice := [notice for notice in decisions if notice.is_repeated_in(self.text)]):
                 return self.text
-            for section in sections:
+            for section in self.sections:
                 section.notices = [notice for notice in section.notices if notice not in twice]
 
     def record(self, *records: Delivered) -> None:

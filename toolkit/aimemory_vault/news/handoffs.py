@@ -150,7 +150,9 @@ class HandoffNews:
             elif not is_withdrawn and f"before {key}" not in self.caller.delivered:
                 what = f"{_kind(handoff)} from {_signed(handoff.sender)} for all: {_gist(handoff)}"
                 text = f"{what} (it needs no answer from you). {_pointer(handoff)}"
-                yield Notice(text, key, [f"settled {key}"], urgent=handoff.rank == 0)
+                notice = Notice(text, key, [f"settled {key}"])
+                notice.urgent = handoff.rank == 0
+                yield notice
 
     def _is_for_this_window(self, handoff: Handoff) -> bool:
         """An answer is for the window that asked. If that has gone, it is for the first to hear it."""

@@ -14,19 +14,14 @@ _LINE_CHARS = 600
 
 class Notice:
     def __init__(
-        self,
-        text: str,
-        key: str = "",
-        also: Sequence[str] = (),
-        events: Sequence[str] = (),
-        urgent: bool = False,
+        self, text: str, key: str = "", also: Sequence[str] = (), events: Sequence[str] = ()
     ) -> None:
         self.text = text
         self.key = key  # says whether it has been delivered; a line that every brief repeats has none
         self.also = also  # the keys that are delivered with it
         self.events = events  # the ids of those that it stands for, which then need no line of their own
         self.heard: Sequence[str] = ()  # for an answer that stops waiting once it is delivered
-        self.urgent = urgent  # it comes first, and makes an agent go on at the end of its turn
+        self.urgent = False  # it comes first, and makes an agent go on at the end of its turn
 
 
 class Section:

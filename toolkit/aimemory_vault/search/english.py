@@ -2,7 +2,6 @@
 
 import datetime
 import re
-from typing import NamedTuple
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|sept|{'|'.join(month[:3] for month in _MONTHS)})\.?"
@@ -115,27 +114,15 @@ def one_edit_from(word: str) -> set[str]:
     return edits - {word}
 
 
-class Days(NamedTuple):
-    """A day, a month or a year. An empty part may be anything."""
-
-    year: str
-    month: str
-    day: str
-
-    @property
-    def words(self) -> str:
-        """`0y2031 0m03 0d04`, which no one would type."""
-        return " ".join(f"0{unit}{part}" for unit, part in zip("ymd", self, strict=True) if part)
-
-    @property
-    def pattern(self) -> str:
-        """A regular expression for its dates, such as `....-03-04`."""
-        return f"{self.year or '....'}-{self.month or '..'}-{self.day or '..'}"
+def day_words(date: str) -> str:
+    """How the index holds a date, or the known parts of one: `0y2031 0m03 0d04`, which no one would type."""
+    parts = zip("ymd", date[:10].split("-"), strict=False)
+    return " ".join(f"0{unit}{part}" for unit, part in parts if part.isdigit())
 
 
-def named_days(query: str, today: datetime.date) -> tuple[dict[str, Days], str]:
-    """Each date as it was typed, with what it means; and the query without them."""
-    found: dict[str, Days] = {}
+def named_days(query: str, today: datetime.date) -> tuple[dict[str, str], str]:
+    """Each date as it was typed, with a pattern such as `....-03-04`; and the query without them."""
+    found: dict[str, str] = {}
 
     def take(match: re.Match[str]) -> str:
         found[match[0]] = _meant(match.groupdict(""), today)
@@ -148,14 +135,11 @@ def named_days(query: str, today: datetime.date) -> tuple[dict[str, Days], str]:
     return found, query
 
 
-def days_of(date: str) -> Days:
-    return Days(year=date[:4], month=date[5:7], day=date[8:10])
-
-
-def _meant(parts: dict[str, str], today: datetime.date) -> Days:
+def _meant(parts: dict[str, str], today: datetime.date) -> str:
     if recent := parts.get("recent", "").lower():
-        return days_of(str(today if recent == "today" else today - datetime.timedelta(days=1)))
+        return str(today if recent == "today" else today - datetime.timedelta(days=1))
     month, day = parts.get("month", "").lower(), parts.get("day", "")
     if month.isalpha():
         month = next(f"{number:02}" for number, name in enumerate(_MONTHS, 1) if name.startswith(month))
-    return Days(year=parts.get("year") or parts.get("bare_year", ""), month=month, day=day and day.zfill(2))
+    year = parts.get("year") or parts.get("bare_year")
+    return f"{year or '....'}-{month or '..'}-{day.zfill(2) if day else '..'}"

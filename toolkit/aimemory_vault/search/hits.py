@@ -117,8 +117,9 @@ def search_vault(
     with searching(project) as db:
         selection = replace(selection_of(db, project.vault, filters or Filters()), kind=kind)
         matches, unread, caveats = find_matches(db, project, query, selection, limit, personal)
-    for hit, text, _, terms in matches[:limit]:
-        hit.snippet = " ".join(excerpt(without_bookkeeping(text) or hit.title, terms, SNIPPET_CHARS).split())
+    for match in matches[:limit]:
+        words = without_bookkeeping(match.text) or match.hit.title
+        match.hit.snippet = " ".join(excerpt(words, match.terms, SNIPPET_CHARS).split())
     hits, more = [match.hit for match in matches[:limit]], unread > 0 or len(matches) > limit
     return Found(query=query[:_QUERY_CHARS], hits=hits, more=more, **vars(caveats))
 

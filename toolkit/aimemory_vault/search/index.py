@@ -28,7 +28,7 @@ from aimemory_vault.memory.format import is_snapshot, without_entries
 from aimemory_vault.pages.overview import open_sections
 from aimemory_vault.pages.tables import all_pages
 from aimemory_vault.project import Project
-from aimemory_vault.search.english import days_of
+from aimemory_vault.search.english import day_words
 from aimemory_vault.search.query import identifier_parts, indexed, without_encoded_data
 from aimemory_vault.sessions import tables as sessions
 from aimemory_vault.sessions.lessons import REFUSED, lessons_of
@@ -44,8 +44,7 @@ _IS_VOID = f"""(NOT {NOT_REPLACED}
 SAYS_SOMETHING = f"""{NOT_ROUTINE} AND type NOT GLOB 'FILES*' AND type NOT GLOB 'MEMORY*' AND NOT {_IS_VOID}
     AND type NOT IN ('RE_ENGAGED', 'PROJECT_BOOTSTRAPPED', 'SESSION_START')"""
 
-_EVENT_BATCH = 2000  # in one transaction, so that the watcher gets its turn at the cache
-_DOCUMENT_BATCH = 40
+_EVENT_BATCH, _DOCUMENT_BATCH = 2000, 40  # in one transaction, so that the watcher gets its turn at the cache
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 _INSERT = "INSERT INTO fulltext (rowid, title, body, extra) VALUES (?, ?, ?, ?)"
 _IS_CURRENT = f"""SELECT NOT EXISTS (SELECT 1 FROM unsearched WHERE path != ?)
@@ -192,7 +191,7 @@ def _index_document(db: Db, path: str) -> None:
 
 
 def _row(row: int, title: str, body: str, about: str, date: str | None) -> tuple[int, str, str, str]:
-    extra = [indexed(about), identifier_parts(f"{title} {body}"), days_of(date or "").words]
+    extra = [indexed(about), identifier_parts(f"{title} {body}"), day_words(date or "")]
     return row, indexed(title), indexed(body), " ".join(extra)
 
 

@@ -122,8 +122,7 @@ class Matcher:
             return column(self.db, sql, match, first, end, limit)
 
         events = between(0, FIRST_PASSAGE)
-        routine = f"""SELECT count(*) FROM events
-            WHERE EXISTS (SELECT 1 FROM agents WHERE routine) AND seq {AMONG} AND NOT ({NOT_ROUTINE})"""
+        routine = f"SELECT count(*) FROM events WHERE seq {AMONG} AND NOT ({NOT_ROUTINE})"
         if len(events) == limit and column(self.db, routine, json.dumps(events))[0] > limit // 2:
             not_routine = f"EXISTS (SELECT 1 FROM events WHERE seq = fulltext.rowid AND {NOT_ROUTINE})"
             events += between(0, events[-1], not_routine)  # a program's notes must not use up the places

@@ -51,12 +51,8 @@ _KINDS = f"""
 class Candidate(NamedTuple):
     strength: float  # 1 is just enough
     row: int
-    kind: str
+    is_lesson: bool
     quote: str
-
-    @property
-    def is_lesson(self) -> bool:
-        return self.kind in (LESSON, REFUSAL)
 
 
 def candidates_for(db: Db, vault: Vault, text: str, terms: Sequence[Term]) -> list[Candidate]:
@@ -78,7 +74,7 @@ def candidates_for(db: Db, vault: Vault, text: str, terms: Sequence[Term]) -> li
         judged = _judged(kind, pieces_at(db, row), cosines, held, sum(worth.values()))
         strength, quote = max(judged, default=(0, ""))
         if strength >= 1:
-            found.append(Candidate(strength, row, kind, quote))
+            found.append(Candidate(strength, row, kind in (LESSON, REFUSAL), quote))
     return sorted(found, reverse=True)
 
 

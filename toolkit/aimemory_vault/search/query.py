@@ -15,7 +15,7 @@ from itertools import pairwise
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.patterns import regex
 from aimemory_vault.documents.phrases import FUNCTION_WORDS
-from aimemory_vault.search.english import SMALL_WORDS, Days, forms_of, is_chore, named_days, related_to
+from aimemory_vault.search.english import SMALL_WORDS, day_words, forms_of, is_chore, named_days, related_to
 
 # These two are compiled only for text that is not ASCII: wide classes take milliseconds.
 _RUN = r"([^\W\x00-\u3040\ud7a4-\U0001ffff]+)"  # of kana, Han or Hangul
@@ -45,7 +45,7 @@ class Term:
     required: bool = False
     looser: str | None = None  # an expression that also finds near misses
     related: tuple[str, ...] = ()  # other words for the same thing
-    days: Days | None = None  # if it names a date
+    days: str = ""  # if it names a date, a pattern for it
 
 
 def read_query(query: str, today: datetime.date) -> list[Term]:
@@ -58,7 +58,7 @@ def read_query(query: str, today: datetime.date) -> list[Term]:
     ]
     days, rest = named_days(_PHRASE.sub(" ", query), today)
     dates = [
-        Term(text, f'{_phrase(text)} OR "{meant.words}"', (fold(text),), days=meant)
+        Term(text, f'{_phrase(text)} OR "{day_words(meant)}"', (fold(text),), days=meant)
         for text, meant in days.items()
     ]
     rest = re.sub(r"[,;?!()]", " ", _CLITIC.sub("", rest))

@@ -94,7 +94,7 @@ class Ranking:
         self.terms = list(self.matcher.probes)
         self.indirect: set[int] = set()  # rows that hold no word of the query, but answer one that does
         self._authors = _named_authors(db, terms)
-        self._days = "|".join(term.days.pattern for term in terms if term.days)
+        self._days = "|".join(term.days for term in terms if term.days)
         self._boosts: dict[int, float] = {}
 
         required = [term.match for term in terms if term.required]
