@@ -61,9 +61,9 @@ class Matcher:
         """BM25's weight for a word that this many rows hold."""
         return math.log(1 + (self.total - rows + 0.5) / (rows + 0.5))
 
-    def candidates(self, at_least: int, required: Sequence[str] = ()) -> tuple[set[int], bool]:
-        """The rows worth scoring, and whether they are all that match."""
-        each = max(at_least, _CANDIDATES // (len(self._rarest) or 1))
+    def candidates(self, least: int, most: int = END, required: Sequence[str] = ()) -> tuple[set[int], bool]:
+        """The rows worth scoring, so many for each term; and whether they are all that match."""
+        each = max(least, min(most, _CANDIDATES // (len(self._rarest) or 1)))
         common = [probe.match for probe in self._rarest if probe.rows > each and not probe.is_related]
 
         def all_of(*matches: str) -> str:
@@ -132,4 +132,4 @@ class Matcher:
 
 def best_first(totals: dict[int, float]) -> list[int]:
     """Of equals, the latest."""
-    return sorted(totals, key=lambda row: (totals[row], row), reverse=True)
+    return sorted(sorted(totals, reverse=True), key=totals.__getitem__, reverse=True)

@@ -28,6 +28,7 @@ _BARS = {
     OUTCOME: (1, 0.86),
 }
 _CANDIDATES = 20  # by words, and as many by meaning
+_TELLING_ROWS = 100  # a word with more makes a pointer only together with others, which then find it
 _UNSEEN_ROWS = 30  # are imagined, since in a new vault every word would seem common
 
 # The kind of each row that may be offered. The task of a failed attempt may read like a success.
@@ -58,7 +59,7 @@ class Candidate(NamedTuple):
 def candidates_for(db: Db, vault: Vault, text: str, terms: Sequence[Term]) -> list[Candidate]:
     """Those that are strong enough, the strongest first."""
     matcher, closeness = Matcher(db, terms), closeness_to(db, vault, text[:TOPIC_CHARS])
-    scores = matcher.scores(matcher.candidates(_CANDIDATES)[0])
+    scores = matcher.scores(matcher.candidates(_CANDIDATES, _TELLING_ROWS)[0])
     kinds = _first_kinds(db, best_first({row: sum(of_row.values()) for row, of_row in scores.items()}))
     if closeness:
         kinds |= _first_kinds(db, closeness.nearest(5 * _CANDIDATES, 0.3))

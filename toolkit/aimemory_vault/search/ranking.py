@@ -98,7 +98,7 @@ class Ranking:
         self._boosts: dict[int, float] = {}
 
         required = [term.match for term in terms if term.required]
-        pool, self.is_whole = self.matcher.candidates(at_least, required)
+        pool, self.is_whole = self.matcher.candidates(at_least, required=required)
         scores = _above_floor(self.matcher.scores(pool))
         if len(terms) > 1:  # a query of one word asks where that word is
             scores = _above_floor(self._with_lent(scores, pool if required else None))
