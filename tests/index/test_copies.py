@@ -46,6 +46,15 @@ def test_a_copy_of_a_log_is_read_reported_and_absorbed(vault, original, copy):
     assert bodies(vault) == ["shared", "own"]
 
 
+def test_a_log_is_a_copy_only_while_its_original_is_there(vault):
+    write(vault, "sessions/ann-BAKERY.log", SHARED + OWN)
+    assert problems(vault) == []
+    original = write(vault, "sessions/ann.log", SHARED)
+    assert problems(vault) == [("conflict_copy", "sessions/ann-BAKERY.log", None)]
+    original.unlink()
+    assert problems(vault) == []
+
+
 def test_a_log_that_only_extends_a_name_is_no_copy(vault):
     write(vault, "sessions/ann.log", SHARED)
     write(vault, "sessions/ann-2.log", OWN)

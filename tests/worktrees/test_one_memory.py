@@ -145,6 +145,24 @@ def test_what_was_seen_outlives_a_switch_of_branch(main):
     assert (kept.branch, kept.worktree, kept.path) == ("idea", None, None)
 
 
+def test_what_waits_for_the_next_commit_is_told_from_what_no_checkout_has(main, one):
+    note(one, "Left behind")
+    remove(main, one)
+    capture(main, "log")
+    commit(main)
+    window = Window(main)
+    window.start()
+    window.prompt("Add rye")
+    window.write("README.md", "Rye.\n")
+    window.run("git add README.md && git commit -m Rye")
+    window.answer("Rye is in.")
+    records = list_unmerged(main).records
+    assert [(record.branch, record.waits_for_commit) for record in records] == [
+        ("main", True),
+        ("one", False),
+    ]
+
+
 def test_forgetting_leaves_no_byte(main, one, home):
     note(one, "pumpernickel")
     ask_bob(one, "Pumpernickel")

@@ -7,10 +7,10 @@ import re
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from aimemory_vault.base.conflicts import first_marker, text_versions
 from aimemory_vault.base.dates import on_one_clock
@@ -38,6 +38,7 @@ _BOTH_ADDED = regex(r"(?ms)^<{7} ours\r?\n((?:(?!^\|{7} ).)*)^\|{7} base\r?\n={7
 _SETTING = regex(r"(?m)^- ([A-Z_]+):")
 _SETTLING = {*SEND_TYPES, "HANDOFF_CLOSED", "WORK_END"}
 
+T = TypeVar("T")
 _ByName = dict[str, list[LogEvent]]
 
 
@@ -132,14 +133,20 @@ def _with_gap(span: bytes) -> bytes:
 
 def _interleaved(first: Spans, second: Spans) -> list[str]:
     """The first's ids, with each that only the second has put before the next id that both share."""
-    before: dict[str, list[str]] = {}
-    waiting: list[str] = []
-    for event_id in second.ids:
-        if event_id in first.data:
-            before[event_id], waiting = waiting, []
+    before, last = _runs_before(second.ids, first.data)
+    return [event_id for shared in first.ids for event_id in (*before.get(shared, ()), shared)] + last
+
+
+def _runs_before(items: Iterable[T], anchors: Container[T]) -> tuple[dict[T, list[T]], list[T]]:
+    """The other items that stand just before each anchor, and those after the last."""
+    before: dict[T, list[T]] = {}
+    run: list[T] = []
+    for item in items:
+        if item in anchors:
+            before[item], run = run, []
         else:
-            waiting.append(event_id)
-    return [event_id for shared in first.ids for event_id in (*before.get(shared, ()), shared)] + waiting
+            run.append(item)
+    return before, run
 
 
 def _preamble(old: Spans, first: Spans, second: Spans) -> bytes:
@@ -239,13 +246,7 @@ def _text_with_only(entries: set[_Piece], pieces: list[_Piece]) -> str:
 def _with_entries(merged: list[_Piece], added: set[_Piece], side: list[_Piece]) -> list[_Piece]:
     """Each added entry goes before the heading or entry that follows it on its side, or else at the end."""
     anchors = {piece for piece in merged if piece.entry_id or piece.text.startswith("#")}
-    before: dict[_Piece, list[_Piece]] = {}
-    waiting: list[_Piece] = []
-    for piece in dict.fromkeys(side):
-        if piece in added:
-            waiting.append(piece)
-        elif piece in anchors:
-            before[piece], waiting = waiting, []
+    before, waiting = _runs_before((p for p in dict.fromkeys(side) if p in added or p in anchors), anchors)
     gap = _Piece("\n")
     result: list[_Piece] = []
     for piece in merged:

@@ -86,10 +86,8 @@ class Choice:
             self.removal.links |= {twin.id, links.event(twin).partition("|")[0]}
             self.records.append(Chosen(twin.id, "event", f"{twin.type}: {twin.summary}"))
         if event.types[0] not in (*FILE_TYPES, *ARRIVAL_TYPES):
-            is_end = "WORK_END" in event.types
-            self._quote(
-                bodies.read_outcome(event.body)[1] if is_end else bodies.without_bookkeeping(event.body)
-            )
+            is_end, body = "WORK_END" in event.types, event.body
+            self._quote(bodies.read_outcome(body)[1] if is_end else bodies.without_bookkeeping(body))
         for path in re.findall(r"(?m)^Full text: (.+\.md)$", event.body):
             if documents.text_of(self.db, path).startswith(f"# {event.type} by {event.agent}, "):
                 self.add_document(path)

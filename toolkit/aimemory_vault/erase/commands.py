@@ -70,9 +70,8 @@ def erase_records(project: Project, names: Sequence[str], is_approved: Approval)
             if name.strip() not in only_own:
                 choice.add_named(name.strip())
         removal = choice.whole()
-    return _if_approved(
-        Erasure(project, removal, _removal_of(own)), [*choice.records, *_listed(own)], is_approved
-    )
+    erasure = Erasure(project, removal, _removal_of(own))
+    return _if_approved(erasure, [*choice.records, *_listed(own)], is_approved)
 
 
 def erase_text(project: Project, secret: str, is_approved: Approval) -> Erased:

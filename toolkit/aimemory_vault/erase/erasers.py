@@ -128,9 +128,7 @@ class Eraser:
         return record._replace(key=found[0].key, id=found[0].id, path=path, text=found[0].text)
 
     def _damage(self, path: str) -> Failure:
-        hint = (
-            "give more of the secret if it looks like a date or a label, or run `aimemory doctor --fix` first"
-        )
+        hint = "give more of the secret if it looks like a date or label, or run `aimemory doctor --fix`"
         return Failure("would_damage", f"this would damage the other records in {self.name(path)}", hint)
 
 
@@ -270,9 +268,8 @@ class Removal(Eraser):
                 lines[start - has_gap : entry.end] = markers
         text = "".join(lines)
         for entry_id in self.titles:  # as other entries name it
-            text = re.sub(
-                rf"(Supersedes: |Contradicts: |Status: superseded \S+ by ).* (?=\({entry_id}\))", r"\1", text
-            )
+            titled = rf"(Supersedes: |Contradicts: |Status: superseded \S+ by ).* (?=\({entry_id}\))"
+            text = re.sub(titled, r"\1", text)
         return bom + text
 
 

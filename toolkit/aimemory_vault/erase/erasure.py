@@ -19,7 +19,7 @@ from aimemory_vault.base.dates import today
 from aimemory_vault.base.decoding import decode
 from aimemory_vault.base.files import replace
 from aimemory_vault.base.problems import Failure, Problem, collecting_warnings, failure_of, warn
-from aimemory_vault.base.repository import all_checkouts, checkout_at
+from aimemory_vault.base.repository import checkout_at
 from aimemory_vault.base.saving import create_file
 from aimemory_vault.base.sources import ERASED, scan_sources
 from aimemory_vault.base.vault import GENERATED, INDEX, Vault
@@ -47,7 +47,7 @@ from aimemory_vault.personal.folder import (
 )
 from aimemory_vault.project import Project
 from aimemory_vault.search.vectors import drop_erased_vectors
-from aimemory_vault.worktrees.checkouts import all_copies
+from aimemory_vault.worktrees.checkouts import copies_beside, copy_in
 from aimemory_vault.worktrees.store import Store, keep_written, records_in
 
 _WAIT_SECONDS = 600
@@ -73,11 +73,15 @@ class Report:
 @dataclass
 class _Found:
     files: list[File]
-    staged: dict[Vault, list[Version]]
+    staged: list[tuple[Vault, str]]
     kept: set[str]  # the keys of records in the store
 
     def __bool__(self) -> bool:
         return bool(self.files or self.staged or self.kept)
+
+    @property
+    def indexes(self) -> set[Vault]:
+        return {vault for vault, _ in self.staged}
 
     @property
     def vaults(self) -> set[Vault]:
@@ -93,11 +97,10 @@ class Erasure:
         self.project, self.vault, self.eraser = project, project.vault, eraser
         self._personal_edits = partial(_personal_edits, project, eraser, personal)
         own = [file for file, _ in self._personal_edits()]
-        self._gits = _every_checkout(self.vault)
-        self._vaults, self._store = (
-            list(self._gits) or [self.vault],
-            Store(self.vault, all_copies(self.vault)),
-        )
+        checkout = checkout_at(str(self.vault.root))
+        copies = copies_beside(copy_in(self.vault, checkout)) if checkout else []  # `WORKTREES: off` or not
+        self._gits = {copy.vault: Repository(copy) for copy in copies}
+        self._vaults, self._store = list(self._gits) or [self.vault], Store(self.vault, copies)
         self._outdated: set[str] = set()  # lines of INDEX.md
         self._refuse_a_partial_view()
         found, git = self._find(), self._gits.get(self.vault)
@@ -108,9 +111,7 @@ class Erasure:
             eraser.successors = {old: new for old, new in eraser.changed_ids.items() if new and old[0] == "e"}
             found = self._find()
         files = [self._shown(file.path) for file in (*found.files, *own)]
-        staged = {
-            self._shown(v.root / old.path): None for v, versions in found.staged.items() for old in versions
-        }
+        staged = dict.fromkeys(self._shown(vault.root / path) for vault, path in found.staged)
         # Without any of these, only the notes and the caches are made anew.
         self.needs_approval = bool(found or own or self._unpublished(self.vault))
         self.report = Report(files, list(staged), len(found.kept), commits, stashes)
@@ -127,7 +128,7 @@ class Erasure:
         for file, edit in edits:
             change_file(file, edit, file.name)
         found = self._find()
-        for vault in found.staged:
+        for vault in found.indexes:
             self._gits[vault].wait_for_index()
         for _ in range(_ROUNDS):
             with ExitStack() as locks:  # a sync under way may still hold the words
@@ -157,14 +158,12 @@ class Erasure:
 
     def _find(self) -> _Found:
         if self.eraser.is_empty:
-            return _Found([], {}, set())
+            return _Found([], [], set())
         files = list(filter(self._holds, all_files(self._vaults)))
-        staged = {
-            vault: [version for version, _ in self._staged_in(git)] for vault, git in self._gits.items()
-        }
+        staged = [(vault, old.path) for vault, git in self._gits.items() for old, _ in self._staged_in(git)]
         records = (record for file in self._store.files() for record in records_in(file))
         kept = {record.key for record in records if self.eraser.kept_as(record) != record}
-        return _Found(files, {vault: versions for vault, versions in staged.items() if versions}, kept)
+        return _Found(files, staged, kept)
 
     def _holds(self, file: File) -> bool:
         try:
@@ -190,7 +189,7 @@ class Erasure:
     def _change(self, found: _Found) -> None:
         if found.kept:
             self._store.rewrite(self._store.files(), self.eraser.kept_as)
-        for vault in {self.vault, *found.vaults, *found.staged}:  # any of their branches may be merged first
+        for vault in {self.vault, *found.vaults, *found.indexes}:  # any of them may be merged first
             self._publish(vault)
         for file in found.files:
             change_file(file, partial(self._edit, file.name), self.eraser.name(file.name))
@@ -200,7 +199,7 @@ class Erasure:
         for vault in self._vaults:
             blank_replaced_logs(vault, self.eraser)
             self._rename_starting_points(vault)
-            if vault in found.staged:
+            if vault in found.indexes:
                 self._stage(self._gits[vault], vault)
         self._publish(self.vault)  # those of what was appended meanwhile
 
@@ -281,19 +280,6 @@ class Erasure:
     def _shown(self, path: Path) -> str:
         folder = self.project.folder
         return self.eraser.name(str(path.relative_to(folder) if path.is_relative_to(folder) else path))
-
-
-def _every_checkout(vault: Vault) -> dict[Vault, Repository]:
-    """Home first. Also those that `WORKTREES: off` keeps apart."""
-    if not (own := checkout_at(str(vault.root))):
-        return {}
-    folder = vault.root.relative_to(own.top).as_posix()
-    roots = {Path(checkout.top, folder): Repository(checkout.top, folder) for checkout in all_checkouts(own)}
-    return {
-        vault if root == vault.root else Vault(root): git
-        for root, git in roots.items()
-        if os.path.isdir(root) and os.path.realpath(root) == str(root)
-    }
 
 
 def _ids_files(vault: Vault) -> dict[str, bytes]:

@@ -33,7 +33,7 @@ class Repository(Git):
     def contents(self, versions: Iterable[Version]) -> Iterator[tuple[Version, bytes]]:
         """One at a time, since a history holds the whole log many times over."""
         try:
-            with Git(self.top, self.folder[:-1]) as git:
+            with Git(self.copy) as git:
                 for version in versions:
                     if (data := git.read_blob(version.blob)) is not None:
                         yield version, data
@@ -90,7 +90,7 @@ class Repository(Git):
 
     @property
     def _only_the_vault(self) -> tuple[str, str]:
-        return "--", f":(literal){self.folder[:-1]}"
+        return "--", f":(literal){self.copy.folder}"
 
     def _listed(self, *arguments: str, given: bytes = b"") -> list[str]:
         return self._run(*arguments, given=given).split("\0")[:-1]

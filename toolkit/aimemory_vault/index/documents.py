@@ -50,9 +50,8 @@ def ingest_document(db: Db, path: str, data: bytes | None, backlog: Backlog) -> 
     document = document_from(path, markdown)
     if markdown.is_cut:
         message = "too long or tangled, so its later headings, replies and links are not read"
-        found.append(
-            Problem("too_large", message, "split it, or move pasted data into a file of its own", path)
-        )
+        hint = "split it, or move pasted data into a file of its own"
+        found.append(Problem("too_large", message, hint, path))
     original = None if is_in_project else original_of(db, document, text)
     kind = "copy" if original else _kind_of(path)
     names = (path, folded(path), name_of(path))
@@ -128,12 +127,8 @@ def _problems(document: Document, kind: str, original: str | None) -> Iterator[P
         message = "its frontmatter is not YAML, and is read line by line"
         yield Problem("bad_frontmatter", message, "mend or remove it", path, 1)
     is_like_one = "handoff" in path.lower().replace("-", "") or (document.sender and "re" not in fields)
-    if (
-        kind == "document"
-        and is_like_one
-        and document.recipients
-        and read_status(fields.get("status", "")) == "open"
-    ):
+    is_open = read_status(fields.get("status", "")) == "open"
+    if kind == "document" and is_open and document.recipients and is_like_one:
         hint = "rename it handoff_<topic>.<author>.md, or move it into handoffs/"
         yield Problem("unread_handoff", "says that it is open, but is not read as a handoff", hint, path)
     for name in ("date", "reply_by") if kind == "handoff" else ():

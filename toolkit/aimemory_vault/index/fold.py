@@ -15,21 +15,9 @@ from aimemory_vault.base.patterns import regex
 from aimemory_vault.handoffs.references import document_references
 from aimemory_vault.index.handoffs import store_name_groups
 from aimemory_vault.index.order import Backlog, Placed, placed_before
+from aimemory_vault.log import bodies
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.agents import SAMPLE_NOTES, TOOLKIT, is_program, read_agent
-from aimemory_vault.log.bodies import (
-    DISMISSED,
-    ID_PATTERN,
-    NO_TITLE,
-    OpenTasks,
-    decisions_in,
-    named_task,
-    read_outcome,
-    read_turn,
-    summarise,
-    superseded_in,
-    task_title,
-)
 from aimemory_vault.log.format import Event
 from aimemory_vault.log.headers import FILE_TYPES
 from aimemory_vault.log.paths import Touch, clean_root, project_path, read_paths, roots_in
@@ -40,7 +28,7 @@ _CUT_TABLES = (
     *("events", "tasks", "touches", "corrections", "event_links", "event_groups"),
     *("firsts", "named_ends", "decisions", "supersessions"),
 )
-_ACTIONS = {name: name.removeprefix("FILES_").lower() for name in FILE_TYPES}
+
 
 _MOST_CANDIDATES = 5
 _TIMESTAMP = regex(r"(?:(\d{4}-\d\d-\d\d)[ T])?(?<![\d:])(\d\d?):(\d\d)")
@@ -75,7 +63,7 @@ def refold(db: Db, start: int, tail: Sequence[Placed], backlog: Backlog) -> None
     for table in _CUT_TABLES:
         db.execute(f"DELETE FROM {table} WHERE seq >= ?", (start,))
     logged = _place_in_tasks(db, logged, tail, start)
-    logged = [e._replace(summary=summarise(e.types, e.body, touches.get(e.id, ()))) for e in logged]
+    logged = [e._replace(summary=bodies.summarise(e.types, e.body, touches.get(e.id, ()))) for e in logged]
     insert(db, "events", Event._fields, logged)
     db.executemany("INSERT OR IGNORE INTO firsts VALUES (?, ?, ?, ?)", firsts)
     _link(db, logged, touches, roots)
@@ -93,10 +81,8 @@ def update_tallies(db: Db, backlog: Backlog) -> None:
         record_changed(db, Changed(settings={"routine"}))
 
 
-def _action_of(event: Event) -> str | None:
-    if "FILES_" not in event.type:
-        return None
-    return next((_ACTIONS[name] for name in event.types if name in _ACTIONS), None)
+def _action_of(event: Event) -> str:
+    return next((name.removeprefix("FILES_").lower() for name in event.types if name in FILE_TYPES), "")
 
 
 def _firsts(logged: Sequence[Event], start: int, touches: _Touches) -> Iterator[tuple[str, str, str, int]]:
@@ -146,7 +132,7 @@ def _undo_ends(db: Db, start: int) -> None:
     ending = "UPDATE tasks SET status = ?, end_seq = ?, ended_at = ?"
     db.execute(f"{ending} WHERE end_seq >= ?", ("open", None, None, start))
     for end in earlier.values():
-        outcome = read_outcome(end.body)[0]
+        outcome = bodies.read_outcome(end.body)[0]
         db.execute(f"{ending} WHERE id = ?", (outcome, end.seq, end.stamp, end.task))
         db.execute("UPDATE events SET outcome = ? WHERE seq = ?", (outcome, end.seq))
 
@@ -154,7 +140,7 @@ def _undo_ends(db: Db, start: int) -> None:
 def _place_in_tasks(db: Db, logged: Sequence[Event], tail: Sequence[Placed], start: int) -> list[Event]:
     """Give each event its place, its branch and its task, and store the tasks that change."""
     known = {task.id: task for task in tasks.open_tasks(db)}
-    still_open = OpenTasks()
+    still_open = bodies.OpenTasks()
     sql = """SELECT t.id, t.agent, branch FROM tasks t JOIN events USING (seq)
         WHERE end_seq IS NULL ORDER BY seq"""
     for open_id, agent, branch in db.execute(sql):
@@ -163,7 +149,7 @@ def _place_in_tasks(db: Db, logged: Sequence[Event], tail: Sequence[Placed], sta
     early = {end.task: end for end in map(_End._make, rows)}
 
     # A hook's end is what was known at one turn, so the task can go on and be ended again.
-    named_tasks = tasks.by_ids(db, {named for event in logged if (named := named_task(event.body))})
+    named_tasks = tasks.by_ids(db, set(filter(None, (bodies.named_task(event.body) for event in logged))))
     ends = events.by_seqs(db, (task.end_seq for task in named_tasks)).values()
     replaceable = {end.task for end in ends if end.task and _is_replaceable(end)}
     known |= {task.id: task for task in named_tasks if task.id in replaceable}
@@ -177,12 +163,12 @@ def _place_in_tasks(db: Db, logged: Sequence[Event], tail: Sequence[Placed], sta
     for seq, (event, (_, branch, task_there, log)) in enumerate(zip(logged, tail, strict=True), start):
         owner = (event.agent, branch)
         task_id, outcome = task_there or still_open.latest(owner), None
-        named = named_task(event.body)
+        named = bodies.named_task(event.body)
         if named and named in known and (not known[named].end_seq or named in replaceable):
             task_id = named
         for kind in event.types:
             if kind == "WORK_START":
-                task_id, title = event.id, shorten(task_title(event.body), 200)
+                task_id, title = event.id, shorten(bodies.task_title(event.body), 200)
                 known[task_id] = Task(task_id, seq, event.agent, title, started_at=event.stamp)
                 changed.add(task_id)
                 if task_id in early:
@@ -190,8 +176,8 @@ def _place_in_tasks(db: Db, logged: Sequence[Event], tail: Sequence[Placed], sta
                 else:
                     still_open.start(task_id, owner)
             elif kind == "WORK_END":
-                outcome, meant = read_outcome(event.body)[0], named or task_id
-                if named and named in replaceable and DISMISSED not in event.body:
+                outcome, meant = bodies.read_outcome(event.body)[0], named or task_id
+                if named and named in replaceable and bodies.DISMISSED not in event.body:
                     replaced.add(known[named].end_seq)
                     replaceable.remove(named)
                     still_open.start(named, owner)
@@ -210,12 +196,12 @@ def _place_in_tasks(db: Db, logged: Sequence[Event], tail: Sequence[Placed], sta
 
 
 def _is_replaceable(end: Event) -> bool:
-    return end.type == "WORK_END" and bool(read_turn(end.body))
+    return end.type == "WORK_END" and bool(bodies.read_turn(end.body))
 
 
 def _plain_title(task: Task) -> str | None:
     """By which tasks count as attempts at the same work."""
-    return None if task.title == NO_TITLE else task.title.casefold().rstrip(". ")
+    return None if task.title == bodies.NO_TITLE else task.title.casefold().rstrip(". ")
 
 
 def _link(db: Db, logged: Sequence[Event], touches: _Touches, roots: set[str]) -> None:
@@ -229,15 +215,15 @@ def _link(db: Db, logged: Sequence[Event], touches: _Touches, roots: set[str]) -
                 touched.append((event.seq, path, "moved", f"to {new_path}", *rest))
                 touched.append((event.seq, new_path, "moved", f"from {path}", *rest))
             else:
-                touched.append((event.seq, path, _action_of(event) or "", touch.comment, *rest))
+                touched.append((event.seq, path, _action_of(event), touch.comment, *rest))
         if ".md" in event.body or "[[" in event.body:
             links += [(event.seq, name) for name in document_references(event.body)]
         if "CORRECTION" in event.type and len(targets := _targets(db, event)) <= _MOST_CANDIDATES:
             rows = ((event.seq, target.seq, len(targets) == 1) for target in targets)
             db.executemany("INSERT INTO corrections VALUES (?, ?, ?)", rows)
-        decisions = enumerate(decisions_in(event.types, event.body))
+        decisions = enumerate(bodies.decisions_in(event.types, event.body))
         decided += [(event.seq, place, event.date, event.task, text) for place, text in decisions]
-        replaced += [(event.seq, target) for target in superseded_in(event.types, event.body)]
+        replaced += [(event.seq, target) for target in bodies.superseded_in(event.types, event.body)]
     insert(db, "decisions", ("seq", "place", "date", "task", "text"), decided)
     insert(db, "supersessions", ("seq", "target"), replaced)
     db.executemany("INSERT OR IGNORE INTO touches VALUES (?, ?, ?, ?, ?, ?, ?)", touched)
@@ -248,7 +234,7 @@ def _link(db: Db, logged: Sequence[Event], touches: _Touches, roots: set[str]) -
 def _targets(db: Db, correction: Event) -> list[Event]:
     """By id, else by timestamp, narrowed by a type or author that the text names, then by its own author."""
     text = correction.body[:2000]
-    named = re.search(ID_PATTERN, text)
+    named = re.search(bodies.ID_PATTERN, text)
     if named and (found := events.select(db, "id = ? AND seq < ?", named[0], correction.seq)):
         return found
     stamp = _TIMESTAMP.search(text)

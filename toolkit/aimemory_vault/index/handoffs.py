@@ -96,10 +96,8 @@ def _groups_affected(db: Db, old: Roster, new: Roster) -> list[str]:
     """Those to rebuild after the roster changed. For a new agent, only those that mention its name."""
     names = set(old.agents) ^ set(new.agents)
     words = [re.split(r"[^a-z0-9]", name)[0] for name in names]
-    is_only_new_agents = replace(old, agents=new.agents) == new and names.isdisjoint(
-        [*old.agents, *new.labels, *new.aliases]
-    )
-    if not is_only_new_agents or len(names) > _FEW_NAMES:
+    are_new = names.isdisjoint([*old.agents, *new.labels, *new.aliases])
+    if not are_new or replace(old, agents=new.agents) != new or len(names) > _FEW_NAMES:
         return column(db, "SELECT name_group FROM event_groups UNION SELECT name_group FROM document_groups")
     sql = """SELECT name_group FROM event_groups JOIN events USING (seq) WHERE instr(lower(text), ?1)
         UNION SELECT name_group FROM handoffs WHERE instr(lower(data), ?1) AND (
@@ -204,9 +202,8 @@ def _update_staleness(db: Db) -> None:
     overtaken = f"""SELECT handoff FROM routes r WHERE state = 'open' GROUP BY +handoff
         HAVING min(iif(seq IS NULL, {is_overtaken("date")}, {is_overtaken("seq")}) IS TRUE)"""
     has_its_turn = f"{handoffs.IS_JOB} OR json_extract(data, '$.after') IS NOT NULL"
-    stale = set(
-        column(db, f"SELECT key FROM handoffs WHERE key IN ({overtaken}) AND ({has_its_turn}) IS NOT TRUE")
-    )
+    sql = f"SELECT key FROM handoffs WHERE key IN ({overtaken}) AND ({has_its_turn}) IS NOT TRUE"
+    stale = set(column(db, sql))
     changed = stale.symmetric_difference(column(db, "SELECT key FROM handoffs WHERE waiting AND stale = 1"))
     db.executemany("UPDATE handoffs SET stale = ? WHERE key = ?", ((key in stale, key) for key in changed))
     record_changed(db, Changed(handoffs=changed))

@@ -42,14 +42,10 @@ def _show(db: Db, picture: Picture, origin: Origin) -> None:
     set_meta(db, "is_overlaid", bool(picture.logs or picture.cut or picture.texts or picture.memory))
     unite_memory(picture)
     store_origins(db, origin, picture.origins)
-    _ingest_source(
-        db, picture, INDEX, INDEX in picture.signatures, Backlog()
-    )  # the settings bear on the rest
+    _ingest_source(db, picture, INDEX, INDEX in picture.signatures, Backlog())  # for the settings
     _forget_if_read_otherwise(db, picture)
-    recut = picture.cut.symmetric_difference(map(tuple, get_meta(db, "cut", [])))
-    db.executemany(
-        "UPDATE sources SET signature = '', resume = NULL WHERE path = ?", ((p,) for _, p in recut)
-    )
+    for _, path in picture.cut.symmetric_difference(map(tuple, get_meta(db, "cut", []))):
+        db.execute("UPDATE sources SET signature = '', resume = NULL WHERE path = ?", (path,))
     set_meta(db, "cut", sorted(picture.cut))
     known = db.execute("SELECT path, signature FROM sources")
     _ingest(db, picture, {path for path, _ in picture.signatures.items() ^ set(known)})

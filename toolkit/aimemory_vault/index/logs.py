@@ -1,7 +1,8 @@
 """Reading one log into the cache, from its last event on if the rest is unchanged."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from aimemory_vault.base.database import AMONG, Changed, Db, column, get_meta, insert, record_changed
@@ -39,17 +40,14 @@ def ingest_log(
     kind = kind_of(path)
     content = (data or b"")[retired_offset(path) if kind == "retired" else 0 :]
     resume = column(db, "SELECT resume FROM sources WHERE path = ?", path)[0]
-    sql = "SELECT 1 FROM occurrences INDEXED BY occurrences_by_id WHERE id = ? AND source = ? AND ordinal < ?"
-    log, line, skipped, resume = read_tail(
-        path, content, resume, lambda key, n: column(db, sql, key, path, n)
-    )
+    sql = "SELECT ordinal FROM occurrences INDEXED BY occurrences_by_id WHERE source = ? AND id = ?"
+    log, line, skipped, resume = read_tail(path, content, resume, partial(column, db, sql, path))
     ours, theirs = ([event for event in side if event.id not in gone] for side in (log.events, log.theirs))
     if kind == "archive" or len(ours) < len(log.events):  # an archive is described as a whole
         resume = None
 
     found = [] if kind == "retired" else log.problems
-    not_secrets, successors = get_meta(db, "not_secrets", []), get_meta(db, "successors", {})
-    events = {event.id: _masked(event, path, not_secrets, successors, found) for event in (*theirs, *ours)}
+    events = {event.id: event for event in _masked(db, path, (*theirs, *ours), found)}
     backlog.parsed |= events
     top = _replace_occurrences(db, path, 0, skipped, map(_occurrence, ours), backlog)
     top = max(top, _replace_occurrences(db, path, 1, 0, map(_occurrence, theirs), backlog))
@@ -63,16 +61,14 @@ def ingest_log(
 
 def ingest_foreign_log(db: Db, name: str, log: ForeignLog | None, backlog: Backlog) -> None:
     """The events that another checkout or branch has in one of its logs."""
-    not_secrets, successors = get_meta(db, "not_secrets", []), get_meta(db, "successors", {})
-    records, occurrences = log.read() if log else [], []
-    known = set(column(db, f"SELECT id FROM events WHERE id {AMONG}", json.dumps([r.id for r in records])))
-    for record in records:
+    successors, events, occurrences = get_meta(db, "successors", {}), {}, []
+    for record in log.read() if log else ():
         if header := read_header(record.text.partition("\n")[0]):
-            event = LogEvent(record.id, record.line, 0, record.date, header, record.text)
-            if event.id not in known:
-                backlog.parsed[event.id] = _masked(event, name, not_secrets, successors, found=[])
+            event = events[record.id] = LogEvent(record.id, record.line, 0, record.date, header, record.text)
             task = successors.get(record.task, record.task)
             occurrences.append(_occurrence(event)._replace(peak=record.peak, task=task))
+    new = events.keys() - column(db, f"SELECT id FROM events WHERE id {AMONG}", json.dumps(list(events)))
+    backlog.parsed |= {event.id: event for event in _masked(db, name, map(events.__getitem__, new), [])}
     top = _replace_occurrences(db, name, 0, 0, occurrences, backlog)
     db.execute("DELETE FROM sources WHERE path = ?", (name,))
     if log:
@@ -84,29 +80,18 @@ def _occurrence(event: LogEvent) -> _Occurrence:
     return _Occurrence(event.id, event.line, event.stamp, event.zone)
 
 
-def _masked(
-    event: LogEvent, path: str, not_secrets: list[str], successors: dict[str, str], found: list[Problem]
-) -> Event:
+def _masked(db: Db, path: str, events: Iterable[LogEvent], found: list[Problem]) -> Iterator[Event]:
     """Secrets are masked on the way in, so that nothing made from the cache can show one."""
-    header = event.header
-    text, secrets = mask(with_new_ids(event.text, successors), not_secrets)
-    if text != event.text:
-        found += secret_problems(secrets, path, event.line)
-        header = read_header(text.partition("\n")[0]) or header._replace(rest=mask(header.rest)[0])
-    return Event(
-        seq=0,
-        id=event.id,
-        stamp=event.stamp,
-        date=event.date,
-        time=header.stamp.time,
-        agent=header.agent,
-        label=header.label,
-        type="+".join(header.types),
-        summary="",
-        text=text,
-        body=body_of(header, text),
-        zone=event.zone,
-    )
+    not_secrets, successors = get_meta(db, "not_secrets", []), get_meta(db, "successors", {})
+    for event in events:
+        header = event.header
+        text, secrets = mask(with_new_ids(event.text, successors), not_secrets)
+        if text != event.text:
+            found += secret_problems(secrets, path, event.line)
+            header = read_header(text.partition("\n")[0]) or header._replace(rest=mask(header.rest)[0])
+        when, who = (event.stamp, event.date, header.stamp.time), (header.agent, header.label)
+        kind, body = "+".join(header.types), body_of(header, text)
+        yield Event(0, event.id, *when, *who, kind, summary="", text=text, body=body, zone=event.zone)
 
 
 def _replace_occurrences(

@@ -116,14 +116,10 @@ def _update_floors(db: Db, backlog: Backlog) -> list[str]:
 def _merge(db: Db, main_files: list[str], since: str, start: int, displaced: set[str]) -> dict[Placed, str]:
     """Each event whose sort stamp is at or past `since`, with that stamp, in order."""
     position = {path: number for number, path in enumerate(main_files)}
-    recent = db.execute(
-        """SELECT path, floor_stamp, branch FROM sources
-        WHERE kind IN ('archive', 'hot', 'session', 'copy', 'retired', 'elsewhere')
-        AND max(top, floor_stamp) >= ?""",
-        (since,),
-    )
+    recent = """SELECT path, floor_stamp, branch FROM sources WHERE max(top, floor_stamp) >= ?
+        AND kind IN ('archive', 'hot', 'session', 'copy', 'retired', 'elsewhere')"""
     found = []
-    for path, floor_stamp, branch in recent.fetchall():
+    for path, floor_stamp, branch in db.execute(recent, (since,)).fetchall():
         for side in (0, 1):
             rank = _MAIN if path in position and not side else _OWN if branch is None else _FOREIGN
             sql = """SELECT max(sort_stamp, ?), ordinal, id, task FROM occurrences
@@ -136,10 +132,9 @@ def _merge(db: Db, main_files: list[str], since: str, start: int, displaced: set
 
     # An event takes its place from the main sequence if that has it, else from this checkout if that has.
     best = {row[-1].id: row for row in sorted(found, key=lambda row: (row[1], row), reverse=True)}
-    return {
-        placed: sort_stamp
-        for sort_stamp, *_, placed in sorted(best.values())
-        if start == 1
-        or placed.id in displaced
-        or not events.count(db, "id = ? AND seq < ?", placed.id, start)
-    }
+
+    def is_placed_before(event_id: str) -> bool:
+        is_free = start == 1 or event_id in displaced
+        return not is_free and bool(events.count(db, "id = ? AND seq < ?", event_id, start))
+
+    return {placed: stamp for stamp, *_, placed in sorted(best.values()) if not is_placed_before(placed.id)}

@@ -109,7 +109,5 @@ def _repeats(db: Db, copy: Document, text: str, original: Document, mark: str) -
     if is_same:
         return not AMENDMENT_SUFFIX.search(mark)
     # Taking a handoff for a copy would hide it, so one that differs needs both the name and the header.
-    has_same_header = all(
-        copy.fields.get(key) == original.fields.get(key) for key in ("from", "to", "date", "type")
-    )
-    return not is_chosen and "date" in copy.fields and copy.title == original.title and has_same_header
+    is_alike = all(copy.fields.get(key) == original.fields.get(key) for key in ("from", "to", "date", "type"))
+    return not is_chosen and "date" in copy.fields and copy.title == original.title and is_alike

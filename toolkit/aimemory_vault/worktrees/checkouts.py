@@ -44,23 +44,25 @@ def own_copy(vault: Vault) -> Copy | None:
     checkout, of_project = checkout_at(str(vault.root)), checkout_at(str(vault.project))
     if not checkout or not of_project or checkout.common != of_project.common:
         return None
-    return _copy(vault, checkout) if vault.settings().worktrees else None
+    return copy_in(vault, checkout) if vault.settings().worktrees else None
 
 
 def all_copies(vault: Vault) -> list[Copy]:
+    """Those that share their records."""
+    copies = copies_beside(own) if (own := own_copy(vault)) else []
+    return copies if copies and (copies[0] is own or copies[0].vault.settings().worktrees) else []
+
+
+def copies_beside(own: Copy) -> list[Copy]:
     """Home comes first: the main checkout, or in a bare repository the one that is likely to stay."""
-    own = own_copy(vault)
-    if not own:
-        return []
-    copies = []
+    copies, folder = [], own.folder
     for checkout in all_checkouts(own.checkout):
-        root = Path(checkout.top, own.folder)
+        root = Path(checkout.top, folder)
         if checkout == own.checkout:
             copies.append(own)
         elif os.path.isdir(root) and os.path.realpath(root) == str(root):
-            copies.append(_copy(Vault(root), checkout))
-    copies.sort(key=lambda copy: (copy.checkout.is_linked, copy.branch not in USUAL_DEFAULTS))
-    return copies if copies[0] is own or copies[0].vault.settings().worktrees else []
+            copies.append(copy_in(Vault(root), checkout))
+    return sorted(copies, key=lambda copy: (copy.checkout.is_linked, copy.branch not in USUAL_DEFAULTS))
 
 
 def home_of(vault: Vault) -> Vault:
@@ -69,7 +71,7 @@ def home_of(vault: Vault) -> Vault:
     return copies[0].vault if copies else vault
 
 
-def _copy(vault: Vault, checkout: Checkout) -> Copy:
+def copy_in(vault: Vault, checkout: Checkout) -> Copy:
     name = "main"
     if checkout.is_linked:
         made_ns = os.stat(os.path.join(checkout.git, "commondir")).st_mtime_ns

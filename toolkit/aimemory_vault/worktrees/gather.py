@@ -27,7 +27,7 @@ class Look:
 
     def __init__(self, db: Db, scan: RepositoryScan) -> None:
         self.db, self.scan, self.home = db, scan, scan.home.copy
-        self.git, self.tip = Git(self.home.checkout.top, self.home.folder), Tip(*get_meta(db, "tip", []))
+        self.git, self.tip = Git(self.home), Tip(*get_meta(db, "tip", []))
         self._new: dict[str, list[Record]] = defaultdict(list)  # what it reads for the first time, by holder
         self._is_git_at_work = cache(is_changing_files)
 
@@ -54,7 +54,8 @@ class Look:
 
     @cached_property
     def lacking(self) -> dict[str, list[str]]:
-        return tables.lacking(self.db, self.home.id)
+        """The keys of the default branch's records that home's files lack, by path."""
+        return dict(get_meta(self.db, "lacking", {}))
 
     @property
     def is_home_default(self) -> bool:
@@ -103,11 +104,13 @@ class Look:
         for copy, scan, _ in self.scan.checkouts:
             if now[copy.id] != before.get(copy.id):
                 self._new[copy.id] += self._read_checkout(copy, scan.signatures)
+        if now[self.home.id] != before.get(self.home.id):
+            set_meta(self.db, "lacking", tables.lacking(self.db, self.home.id))
         set_meta(self.db, "checkouts", now)
 
     def _read_checkout(self, copy: Copy, present: dict[str, str]) -> Iterator[Record]:
         db, known = self.db, tables.signatures(self.db, copy.id)
-        at_fork = cache(Git(copy.checkout.top, copy.folder).files_at_fork)
+        at_fork = cache(Git(copy).files_at_fork)
         tables.forget(db, copy.id, known.keys() - present.keys())
 
         def over(path: str) -> str:
@@ -142,9 +145,8 @@ class Look:
         found: dict[str, Record] = {}
         for copy in self.scan.copies:
             for record in tables.unmerged(self.db, copy.id, tables.UNKEPT):
-                found.setdefault(
-                    record.key, record._replace(branch=copy.label, written=record.path in written)
-                )
+                new = record._replace(branch=copy.label, written=record.path in written)
+                found.setdefault(record.key, new)
         return [record for record in found.values() if not self.is_erased(record)]
 
     def _changes_to_kept(self, missing: list[Record]) -> dict[str, Record | None]:
@@ -168,9 +170,8 @@ class Look:
         if holder is None or record.kind == "erased" or record.path.endswith(WAITING):
             return record
         if record.kind == "document":
-            stays = not tables.has_changed_or_moved(db, holder, record) and (
-                record.undone or record.written or self._was_sent(record.path)
-            )
+            is_wanted = record.undone or record.written or self._was_sent(record.path)
+            stays = is_wanted and not tables.has_changed_or_moved(db, holder, record)
         else:
             stays = record.undone or not self._was_edited(record, holder)
         return record._replace(undone=True) if stays else None
@@ -188,9 +189,8 @@ class Look:
         has_landed = tables.has_landed(self.db, record.key)
         if has_landed and not self.is_home_default:
             return DEFAULT
-        copy = (
-            self.home if has_landed else next((c for c in self.scan.copies if c.label == record.branch), None)
-        )
+        on_its_branch = (copy for copy in self.scan.copies if copy.label == record.branch)
+        copy = self.home if has_landed else next(on_its_branch, None)
         return copy.id if copy and not self._is_git_at_work(copy.vault.root) else None
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from aimemory_vault.base.git import run_git
 from aimemory_vault.base.system import NO_WINDOW
+from aimemory_vault.worktrees.checkouts import Copy
 from aimemory_vault.worktrees.records import is_log, is_shared, read_records
 
 if TYPE_CHECKING:
@@ -26,9 +27,9 @@ class Tip(NamedTuple):
 class Git(ExitStack):
     """A repository, as seen from one checkout's vault. Paths are from that vault."""
 
-    def __init__(self, top: str, folder: str) -> None:
+    def __init__(self, copy: Copy) -> None:
         super().__init__()
-        self.top, self.folder = top, f"{folder}/"
+        self.copy, self.top, self.folder = copy, copy.checkout.top, f"{copy.folder}/"
 
     def tip(self, branch: str) -> Tip | None:
         """None if git failed. Where the two have parted, the local branch counts."""

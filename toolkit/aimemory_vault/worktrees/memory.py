@@ -19,10 +19,9 @@ def unite_memory(picture: Picture) -> None:
     apart = sorted(p for p in files if p.startswith("Memory/") and memory_file_of(p) not in (None, p))
     if not (apart or picture.memory or picture.gone or RETIRED in files):
         return
-    sizes = {
-        path: (vault.root / path).stat().st_size for path in MEMORY_FILES if (vault.root / path).is_file()
-    }
-    texts = {path: vault.read_text(path) for path in MEMORY_FILES if sizes.get(path, 0) <= DOCUMENT_BYTES}
+    places = {path: vault.root / path for path in MEMORY_FILES}
+    too_large = [p for p, file in places.items() if file.is_file() and file.stat().st_size > DOCUMENT_BYTES]
+    texts = {path: vault.read_text(path) for path in MEMORY_FILES if path not in too_large}
     in_place = [record for path, text in texts.items() for record in memory_records(path, text)]
     own = [Offer(record, _HERE) for record in in_place]
     for path in apart:

@@ -6,6 +6,7 @@ A record has landed if the default branch's present history has it. So no old br
 cut from that branch.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -75,12 +76,11 @@ class Picture:
 
     def add_log(self, origin: Origin, path: str, facts: object, read: Callable[[], list[Record]]) -> None:
         # Events of one minute fall into the order of these names, which must be the same on any machine.
-        name = (
-            f"{ELSEWHERE}{short_hash(origin.branch or '', 6)}-{'kept' if origin.is_kept else 'held'}/{path}"
-        )
+        branch = origin.branch or ""
+        name = f"{ELSEWHERE}{short_hash(branch, 6)}-{'kept' if origin.is_kept else 'held'}/{path}"
         while name in self.logs:  # the default branch's, beside what its checkout has added
             name = name.replace("-", "--", 1)
-        self.logs[name] = ForeignLog(origin.branch or "", short_hash(repr(facts)), read)
+        self.logs[name] = ForeignLog(branch, short_hash(repr(facts)), read)
         self.origins[name] = origin
 
 
@@ -134,22 +134,24 @@ def _origin(copy: Copy | None, record: Record) -> Origin:
     line = record.line if record.kind == "memory" else None
     if not copy:
         return Origin(record.branch, None, None, line, is_kept=not record.path.endswith(WAITING))
-    return Origin(copy.label, copy.checkout.top, str(copy.vault.root / record.path), line)
+    return _origin_in(copy, record.path, line)
 
 
 def _default_origin(look: Look, path: str, line: int | None = None) -> Origin:
     if copy := next((copy for copy in look.scan.copies if copy.branch == look.tip.name), None):
-        return Origin(copy.label, copy.checkout.top, str(copy.vault.root / path), line)
+        return _origin_in(copy, path, line)
     return Origin(shown_name(look.tip.name, look.home.vault.root), None, None, line)
+
+
+def _origin_in(copy: Copy, path: str, line: int | None) -> Origin:
+    return Origin(copy.label, copy.checkout.top, os.path.normpath(f"{copy.vault.root}/{path}"), line)
 
 
 def _of_default(look: Look, path: str) -> list[Record]:
     """The records in one of its files that home lacks."""
     keys = set(look.lacking.get(path, ()))
     data = look.git.blob(tables.file_in(look.db, tables.DEFAULT, path)[1] or "")
-    return [
-        record for record in read_records(path, data) if record.key in keys and not look.is_erased(record)
-    ]
+    return [r for r in read_records(path, data) if r.key in keys and not look.is_erased(r)]
 
 
 def _choose_version(picture: Picture, look: Look, path: str, changes: list[Offer]) -> None:

@@ -88,26 +88,23 @@ class LogTail(NamedTuple):
     resume: str | None  # for the next read
 
 
-def read_tail(
-    path: str, data: bytes, resume: str | None, is_skipped: Callable[[str, int], object]
-) -> LogTail:
+def read_tail(path: str, data: bytes, resume: str | None, place: Callable[[str], list[int]]) -> LogTail:
     """A log from the last event of the read before, if all before that is as it was; else the whole log.
 
-    `is_skipped` tells whether an id is among so many first events of the log.
+    `place` gives the number of the event that had an id in that read, if any.
     """
     position, skipped, checksum = json.loads(resume or "[[], 0, 0]")
     start, view = Position(*position), memoryview(data)
     if zlib.crc32(view[: start.offset]) != checksum:
-        return read_tail(path, data, None, is_skipped)
-    log = read_log(data, path, start, lambda event_id: bool(skipped and is_skipped(event_id, skipped)))
+        return read_tail(path, data, None, place)
+    log = read_log(data, path, start, lambda key: bool(skipped) and any(n < skipped for n in place(key)))
     if resume and not (skipped and log.resume and log.events[0].offset == start.offset):
-        return read_tail(path, data, None, is_skipped)
+        return read_tail(path, data, None, place)
     if not log.resume:
         return LogTail(log, start.line, skipped, None)
     checksum = zlib.crc32(view[start.offset : log.resume.offset], checksum)
-    return LogTail(
-        log, start.line, skipped, json.dumps([log.resume, skipped + len(log.events) - 1, checksum])
-    )
+    resume = json.dumps([log.resume, skipped + len(log.events) - 1, checksum])
+    return LogTail(log, start.line, skipped, resume)
 
 
 def successors(erased_lines: Iterable[str]) -> dict[str, str]:

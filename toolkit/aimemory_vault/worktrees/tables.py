@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from functools import partial
 
 from aimemory_vault.base.database import AMONG, Db, column
 from aimemory_vault.base.problems import Problem
@@ -25,11 +26,8 @@ DEFAULT = ""  # the holder that stands for the default branch's newest commit
 
 # Conditions on a record `r`, and on a file `f`.
 _IN = "EXISTS (SELECT 1 FROM {} WHERE key = r.key AND {})".format
-_MERGED, _REMOVED, _LACKED = (
-    _IN("held", "holder = ''"),
-    _IN("removed", 1),
-    "NOT " + _IN("held", "holder = ?2"),
-)
+_MERGED, _REMOVED = _IN("held", "holder = ''"), _IN("removed", 1)
+_LACKED = "NOT " + _IN("held", "holder = ?2")
 _DIFFERS_FROM = "version IS NOT (SELECT version FROM held_files WHERE holder = {} AND path = f.path)".format
 UNKEPT, IS_FILE = "NOT " + _IN("kept", 1), "key GLOB 'f*'"  # the latter: a document or a memory entry
 
@@ -77,7 +75,6 @@ def cut_from_default(db: Db, holder: str) -> set[tuple[str, str]]:
 
 
 def lacking(db: Db, holder: str) -> dict[str, list[str]]:
-    """The keys of the default branch's records that a checkout's files lack, by path."""
     sql = f"""SELECT path, key FROM held_files f CROSS JOIN held r USING (holder, path)
         WHERE holder = ?1 AND {_DIFFERS_FROM("?2")} AND {_LACKED} ORDER BY path, ordinal"""
     keys = defaultdict(list)
@@ -149,9 +146,8 @@ def follow_default(db: Db, paths: Iterable[str], lost: Collection[str]) -> None:
     db.execute(f"{anew}, resume = NULL WHERE (holder, path) IN ({with_lost})", lost_keys)
     db.execute(f"UPDATE kept SET unmerged = 1 WHERE key {AMONG}", lost_keys)
     db.execute(f"UPDATE kept AS r INDEXED BY kept_unmerged SET unmerged = 0 WHERE unmerged AND {_MERGED}")
-    db.execute(
-        f"UPDATE held AS r INDEXED BY held_unmerged SET record = NULL WHERE record NOTNULL AND {_MERGED}"
-    )
+    has_landed_now = f"record IS NOT NULL AND {_MERGED}"
+    db.execute(f"UPDATE held AS r INDEXED BY held_unmerged SET record = NULL WHERE {has_landed_now}")
 
 
 def forget(db: Db, holder: str, paths: Iterable[str]) -> set[str]:
@@ -167,26 +163,16 @@ def hold(
     db: Db, holder: str, path: str, data: bytes, seen: str, over: Callable[[str], str] = str
 ) -> tuple[list[Record], set[str]]:
     """Read a file. Returns the records that are new in it, and the keys of those that it has lost."""
-    version, skipped, records = version_of(data), 0, list[Record]()
-    sql = "SELECT resume, state, problems FROM held_files WHERE holder = ? AND path = ?"
-    reading = db.execute(sql, (holder, path)).fetchone() or _UNREAD
-    if holder != DEFAULT and version == file_in(db, DEFAULT, path)[0] and not reading[0]:
-        reading = _UNREAD  # but a log that has been read stays ready for an append
-    elif is_log(path) and counts_as_log(path, data):
-        skipped, records, reading = _read_log(db, holder, path, data, *reading)
-    else:
-        records, reading = read_records(path, data), _UNREAD
+    version = version_of(data)
+    is_as_on_default = holder != DEFAULT and version == file_in(db, DEFAULT, path)[0]
+    skipped, records, reading = _read(db, holder, path, data, is_as_on_default)
     keys = [record.key for record in records]
     sql = f"SELECT key FROM (SELECT value AS key FROM json_each(?)) r WHERE {_MERGED}"
     merged = set(column(db, sql, json.dumps(keys)) if keys and holder != DEFAULT else keys)
-    records = [
-        r._replace(over=over(path)) if r.kind == "document" and r.key not in merged else r for r in records
-    ]
-
-    db.execute(
-        "REPLACE INTO held_files VALUES (?, ?, ?, ?, ?, ?, ?)", (holder, path, seen, version, *reading)
-    )
-    before = _cut(db, holder, path, skipped)
+    if records and records[0].kind == "document" and not merged:
+        records = [records[0]._replace(over=over(path))]
+    file, before = (holder, path, seen, version, *reading), _cut(db, holder, path, skipped)
+    db.execute("REPLACE INTO held_files VALUES (?, ?, ?, ?, ?, ?, ?)", file)
     rows = (
         (holder, path, ordinal, record.key, None if record.key in merged else record.as_json())
         for ordinal, record in enumerate(records, skipped)
@@ -202,16 +188,18 @@ def written_over(db: Db, holder: str, path: str) -> list[str]:
     return column(db, sql, holder, path)
 
 
-def _read_log(
-    db: Db, holder: str, path: str, data: bytes, resume: str | None, facts: str, problems: str
+def _read(
+    db: Db, holder: str, path: str, data: bytes, is_as_on_default: bool
 ) -> tuple[int, list[Record], tuple[str | None, str, str]]:
-    """How many events were skipped, the records after them, and what the next read needs."""
-    sql = (
-        "SELECT 1 FROM held INDEXED BY held_by_key WHERE key = ? AND holder = ? AND path = ? AND ordinal < ?"
-    )
-    log, line, skipped, resume = read_tail(
-        path, data, resume, lambda key, n: column(db, sql, key, holder, path, n)
-    )
+    """How many records were skipped, those after them, and what the next read needs."""
+    sql = "SELECT resume, state, problems FROM held_files WHERE holder = ? AND path = ?"
+    resume, facts, problems = db.execute(sql, (holder, path)).fetchone() or _UNREAD
+    if is_as_on_default and not resume:  # but a log that has been read stays ready for an append
+        return 0, [], _UNREAD
+    if not (is_log(path) and counts_as_log(path, data)):
+        return 0, read_records(path, data), _UNREAD
+    sql = "SELECT ordinal FROM held INDEXED BY held_by_key WHERE holder = ? AND path = ? AND key = ?"
+    log, line, skipped, resume = read_tail(path, data, resume, partial(column, db, sql, holder, path))
     state = LogState(**json.loads(facts)) if skipped else LogState()
     records = list(state.records(path, log.events[:-1]))
     facts = json.dumps(vars(state))
