@@ -12,7 +12,7 @@ from aimemory_vault.base.git import ignored, is_at_work, run_git
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.vault import Vault, find_vault
 from aimemory_vault.log import bodies
-from aimemory_vault.log.appending import log_event, log_events
+from aimemory_vault.log.appending import log_event, log_events, logged_together
 from aimemory_vault.log.files import append_events, recent_events, use_session_logs
 from aimemory_vault.log.sessions import WAITING, new_log
 from aimemory_vault.project import Project
@@ -80,6 +80,7 @@ class _Scribe:
     def __init__(self, writer: Writer) -> None:
         self.writer, self.story = writer, writer.log.story()
         self.here, self.store = writer.paths.project, writer.paths.store
+        self.earlier = writer.session.earlier_events
 
     @cached_property
     def project(self) -> Project:
@@ -171,9 +172,7 @@ class _Scribe:
         tasks_here = {bodies.named_task(e.body) for e in recent_events(self.project.vault)} if waiting else ()
         for turn, checkout, work in waiting:
             if work.task in tasks_here:
-                own = SelfLogged(
-                    self.project, self.story, turn, self.writer.session.earlier_events, work.task
-                )
+                own = SelfLogged(self.project, self.story, turn, self.earlier, work.task)
                 _log_last_words(self.project, turn, work, work.task)
                 if not own.has_ended:
                     _log_end(self.project, turn, work, work.task, own.hooks_end)
@@ -186,31 +185,29 @@ class _Scribe:
         paths, is_open = self._unlogged_files(work), turn.outcome == OPEN
         if not paths and not is_open and not _last_words(turn):
             return  # only its end waits, and its task is on another branch
-        own = SelfLogged(
-            project, self.story, turn, self.writer.session.earlier_events, work.task, bool(paths)
-        )
         hidden = ignored(Path(self.here), paths[:_MOST_FILES])
         shown = [path for path in paths[:_MOST_FILES] if path not in hidden]
-        task = own.task or (own.begin_task() if shown and not own.has_ended else "")
-        for action, kind in FILES.items():
-            lines = [
-                f"{self.here}/{path}" + (f" ({bodies.UNCERTAIN})" if path in turn.uncertain else "")
-                for path in shown
-                if work.files[path] == action and not own.has_file(path)
-            ]
-            if lines:
-                log_event(project, kind, "\n".join(lines), last_line=task and bodies.task_id_line(task))
-        _log_last_words(project, turn, work, task)
-        needs_end = bool(task) and not own.has_ended
+        with logged_together(project):
+            own = SelfLogged(project, self.story, turn, self.earlier, work.task, may_continue=bool(paths))
+            task = own.task or (own.begin_task() if shown and not own.has_ended else "")
+            for action, kind in FILES.items():
+                lines = [
+                    f"{self.here}/{path}" + (f" ({bodies.UNCERTAIN})" if path in turn.uncertain else "")
+                    for path in shown
+                    if work.files[path] == action and not own.has_file(path)
+                ]
+                if lines:
+                    log_event(project, kind, "\n".join(lines), last_line=task and bodies.task_id_line(task))
+            _log_last_words(project, turn, work, task)
+            needs_end = bool(task) and not own.has_ended
+            if needs_end and not is_open and (own.is_for_hooks_to_end or work.provisional_at):
+                _log_end(project, turn, work, task, own.hooks_end)
         if needs_end and is_open:
             # In a log of its own, and not kept by the store, so that it can go again if the commit fails.
             log, body = new_log(), _end_body(turn, work, task, "complete", so_far)
+            end = log_event(replace(project, dry_run=True), "WORK_END", body).text
             self.writer.session.provisional_log = str(project.vault.path(log))
-            append_events(
-                project.vault, log, [log_event(replace(project, dry_run=True), "WORK_END", body).text]
-            )
-        elif needs_end and (own.is_for_hooks_to_end or work.provisional_at):
-            _log_end(project, turn, work, task, own.hooks_end)
+            append_events(project.vault, log, [end])
         self._note_logged(turn, self.here, task, paths, is_provisional=needs_end and is_open)
 
     def _note_logged(

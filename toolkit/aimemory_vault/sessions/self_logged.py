@@ -7,9 +7,8 @@ from aimemory_vault.base.inert import shorten
 from aimemory_vault.harnesses import harness_named
 from aimemory_vault.log import bodies
 from aimemory_vault.log.agents import Roster
-from aimemory_vault.log.appending import log_event
+from aimemory_vault.log.appending import log_event, logged_together
 from aimemory_vault.log.bodies import named_task, read_turn
-from aimemory_vault.log.files import recent_events
 from aimemory_vault.log.format import LogEvent
 from aimemory_vault.log.headers import ARRIVAL_TYPES, FILE_TYPES
 from aimemory_vault.log.paths import read_paths
@@ -40,7 +39,8 @@ class SelfLogged:
         may_continue: bool = False,
     ) -> None:
         self._project, self._story, self._turn, self._earlier = project, story, turn, earlier
-        self._events = recent_events(project.vault)
+        with logged_together(project) as batch:  # which reads them once for all that is then logged
+            self._events = batch.tail
         continued = self._continued_task() if may_continue and not task else ""
         self.task = (
             task or continued
