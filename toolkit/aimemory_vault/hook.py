@@ -109,10 +109,16 @@ def answer_hook(
             return
     elif event.session:
         _keep_house(paths, harness, event, hook)
+
+    def reply(text: str) -> None:
+        say(text)
+        if event.kind == events.TURN_END:  # it makes the agent go on, which not every harness reports
+            _keep_house(paths, harness, HookEvent(events.NUDGE, event.session), hook)
+
     with _noting_failure(paths, hook):
         from aimemory_vault.news.hook import deliver  # which the hook that waits while idle seldom needs
 
-        deliver(paths, harness, event_name, event, say)
+        deliver(paths, harness, event_name, event, reply)
 
 
 def _paths_of(harness: Harness, event: HookEvent, vault_name: str) -> Paths | None:

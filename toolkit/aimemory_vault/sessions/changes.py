@@ -100,9 +100,8 @@ def record_changes(writer: Writer, is_late: bool = False) -> list[str]:
         if is_project_file(paths, path):
             found.setdefault((action, is_certain), []).append(name)
     for (action, is_certain), names in found.items():
-        if news := [
-            name for name in names if name not in work.files or action not in (work.files[name], "modified")
-        ]:
+        known = {name for name, was in work.files.items() if action in (was, "modified")}
+        if news := [name for name in names if name not in known]:
             fields = {"By": "git", "Uncertain": "" if is_certain else "yes"}
             writer.write(Entry(session_log.FILES[action], fields, paths=news[:ITEMS_PER_RECORD]))
     has_committed = any("commit" in command.line or "revert" in command.line for command in turn.commands)
@@ -115,9 +114,8 @@ def record_changes(writer: Writer, is_late: bool = False) -> list[str]:
         unchanged = set() if has_committed else turn.edited.intersection(work.files) - changed.files.keys()
         # Only those of this part of the turn, which can end twice.
         edited = {p for p in unchanged if is_project_file(paths, p) and modified_at(project / p) >= before.at}
-        restored, removed = _clean_again(
-            before, (edited | _no_longer_dirty(before, after)) - after.dirty.keys()
-        )
+        clean = (edited | _no_longer_dirty(before, after)) - after.dirty.keys()
+        restored, removed = _clean_again(before, clean)
         _write_undone(writer, RESTORED, restored)
         _write_undone(writer, REMOVED, removed)
     _save_point(writer, after)
@@ -175,9 +173,7 @@ def _clean_again(before: StartingPoint, paths: set[str]) -> tuple[set[str], set[
     stashed = run_git(project, "for-each-ref", "--format=%(committerdate:unix)", "refs/stash")
     if tracked is None or stashed is None or int(stashed.strip() or 0) >= int(before.at):
         return set(), set()
-    plain = {
-        p for p in paths.intersection(tracked.split("\0")) if not os.path.islink(os.path.join(project, p))
-    }
+    plain = {p for p in paths.intersection(tracked.split("\0")) if not os.path.islink(Path(project, p))}
     if plain and run_git(project, literally, "status", "--porcelain", "--", *plain) != "":
         return set(), set()
     return plain, {path for path in paths if not os.path.lexists(os.path.join(project, path))}

@@ -119,9 +119,7 @@ def end_dead_sessions(store: str, speaking: str = "") -> list[str]:
 
     `speaking` is the key of a session whose hook is running, and which so lives whatever its process.
     """
-    dead = [
-        session.key for session in live.live_sessions(store) if session.key != speaking and why_dead(session)
-    ]
+    dead = [one.key for one in live.live_sessions(store) if one.key != speaking and why_dead(one)]
     for key in dead:
         mode = consent.capture_mode(store)
         if mode == consent.OFF or not os.path.isfile(logs.log_path(store, key)):
@@ -135,7 +133,7 @@ def end_dead_sessions(store: str, speaking: str = "") -> list[str]:
                 writer.now = session.seen
                 try:
                     writer.take_back()
-                    if not writer.log.story().ended_at:
+                    if not log.story().ended_at:
                         _end_turn(writer, Entry(session_log.SESSION_END, {"Reason": reason}), is_late=True)
                 finally:
                     live.discard(store, key)
@@ -190,9 +188,8 @@ def _record(writer: Writer, event: HookEvent) -> None:
         _begin_turn(writer, entry, [])
         return
     if _follows_a_lost_prompt(writer, event):
-        _begin_turn(
-            writer, Entry(session_log.PROMPT, {"Turn": checksum(event.turn)}), entry.paths if entry else []
-        )
+        prompt = Entry(session_log.PROMPT, {"Turn": event.turn and checksum(event.turn)})
+        _begin_turn(writer, prompt, entry.paths if entry else [])
     writer.write_place()
     if event.kind in events.TOOLS:
         _note_tool(writer, event, entry, projects)
@@ -209,20 +206,23 @@ def _record(writer: Writer, event: HookEvent) -> None:
 
 def _follows_a_lost_prompt(writer: Writer, event: HookEvent) -> bool:
     """Whether it is of a new turn, whose prompt's hook was killed."""
-    is_work = event.kind in (*events.TOOLS, events.TURN_END) and not event.from_subagent
-    if not is_work or not event.turn or event.is_continuation or writer.session.was_prompted:
+    session, is_tool = writer.session, event.kind in events.TOOLS
+    if session.was_prompted or session.is_working or event.from_subagent or event.is_continuation:
         return False
-    return not writer.log.has_field("Turn", checksum(event.turn)) and writer.log.story().state != "working"
+    if not is_tool and event.kind != events.TURN_END:
+        return False
+    story = writer.log.story()
+    if not event.turn:
+        return is_tool and bool(story.turns) and story.state == "idle"
+    return story.state != "working" and not writer.log.has_field("Turn", checksum(event.turn))
 
 
 def _begin_turn(writer: Writer, prompt: Entry, just_written: list[str]) -> None:
     from aimemory_vault.sessions.changes import note_starting_point
 
     session, story = writer.session, writer.log.story()
-    is_new, last = (
-        prompt.fields.get("Turn") not in story.turns_by_id,
-        story.turns[-1] if story.turns else None,
-    )
+    is_new = prompt.fields.get("Turn") not in story.turns_by_id
+    last = story.turns[-1] if story.turns else None
     has_begun = last and not last.prompt and not last.id  # a tool's hook was quicker
     if is_new and session.is_working and last and not has_begun:  # few harnesses report an interruption
         _end_turn(writer, Entry(session_log.INTERRUPTED))
