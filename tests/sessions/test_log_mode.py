@@ -13,6 +13,7 @@ from driver import (
     list_events,
     log_event,
     result,
+    send_handoff,
     show_handoff,
     show_status,
     sync,
@@ -308,8 +309,10 @@ def test_the_brief_says_that_logging_is_done(shop, window):
     assert not is_said(env=window.environ) and "done for you" not in window.start()
 
 
+@pytest.mark.parametrize("has_ids", [False, True])
 @pytest.mark.parametrize("has_committed", [False, True])
-def test_a_turn_whose_prompts_hook_was_killed_is_a_task_of_its_own(shop, window, has_committed):
+def test_a_turn_whose_prompts_hook_was_killed_is_a_task_of_its_own(shop, window, has_committed, has_ids):
+    window.tools_name_turns = has_ids
     window.prompt("Add rye")
     window.write("rye.txt")
     window.answer("Rye is in.")
@@ -321,6 +324,16 @@ def test_a_turn_whose_prompts_hook_was_killed_is_a_task_of_its_own(shop, window,
     assert [task[1:] for task in tasks(shop)] == [("complete", 1)] * 2
     [rye] = [note for note in notes(shop, "task") if note["summary"] == "Add rye"]
     assert "Rye is in." in rye.body and "pelt" not in rye.body
+
+
+def test_work_after_a_hook_made_it_go_on_belongs_to_the_same_turn(shop, window):
+    window.tools_name_turns = False
+    sync(shop)
+    window.prompt("Add rye")
+    send_handoff(shop, "ann", "Stop!", to=window.model, type="QUESTION", topic="fire", priority="BLOCKING")
+    assert "fire" in window.answer()
+    window.write("rye.txt")
+    assert len(window.story.turns) == 1
 
 
 def test_work_after_a_notification_belongs_to_the_turn_that_asked(shop, window):

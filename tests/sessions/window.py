@@ -14,7 +14,7 @@ class Window:
         self.vault, self.session, self.model = vault, session, model
         self.cwd = cwd or vault.project
         self.key = session_key("claude", session)
-        self.sent = []
+        self.sent, self.tools_name_turns = [], True
         self._ids, self._turn = count(), ""
 
     @property
@@ -29,7 +29,7 @@ class Window:
         return {"session_id": self.session, "cwd": str(self.cwd), "model": self.model, **fields}
 
     def send(self, event, **fields):
-        if "tool_name" in fields:
+        if "tool_name" in fields and self.tools_name_turns:
             fields.setdefault("prompt_id", self._turn)
         self.sent.append((event, fields))
         reply = hook("claude", event, self.payload(**fields), self.vault.root.name)
