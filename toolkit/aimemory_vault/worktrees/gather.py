@@ -33,19 +33,21 @@ class Look:
 
     def update(self) -> str:
         """Before anything is asked. Returns the stamp of what the cache then knows."""
-        store = Store(self.scan.vault, self.scan.copies)
+        store, stamp = Store(self.scan.vault, self.scan.copies), self.scan.stamp()
         tables.load_store(self.db, store.files())
         self._read_default()
         self._read_checkouts()
         self._read_history()
+        missing = self.only_kept()
+        new, changes = self._unkept(missing), self._changes_to_kept(missing)
         with suppress(OSError, Busy):  # in a sandbox, or on a full disk
-            missing = self.only_kept()
-            store.add(self._unkept(missing))
-            if changes := self._changes_to_kept(missing):
+            store.add(new)
+            if changes:
                 store.rewrite(tables.kept_files_with(self.db, changes), lambda r: changes.get(r.key, r))
             store.take_in()
-        stamp = self.scan.stamp()
-        tables.load_store(self.db, store.files())
+        if new or changes:
+            stamp = self.scan.stamp()
+            tables.load_store(self.db, store.files())
         return stamp
 
     @cached_property
