@@ -96,7 +96,8 @@ def start_work(project: Project, arrival: Arrival, budget: int = BUDGET, peek: b
         if not project.dry_run and (task_id := begun_task(project, begun)):
             note_starting_point(project.vault, task_id)
     keys = {notice.key for notice in brief.shown}
-    log_heard(project, heard := [a for a in answers if a.is_heard or waiting_key(a) in keys])
+    heard = [answer for answer in answers if answer.is_heard or waiting_key(answer) in keys]
+    log_heard(project, heard)
     if not project.dry_run:
         project.once_said.append(lambda: brief.record(caller.delivered, caller.delivered_to_agent))
     return Started(text, caller.agent, logged + ["HANDOFF_RECEIVED"] * len(heard), task_id, rotated)
@@ -148,7 +149,7 @@ class _Brief:
         decisions = background.decisions_section(db)
         left_off = work.left_off_section(db, own_names, stuck, _events_in(decisions, sent))
         told = _events_in(waiting, left_off, sent, decisions)
-        told |= _events_in(unfinished) & {one.end.id for one in stuck}  # that an open task began is news
+        told |= _events_in(unfinished) & {one.end.id for one in stuck}  # an open task's start stays news
         self.sections = [
             lead,
             unfinished,
@@ -171,7 +172,7 @@ class _Brief:
         self.opening = self._opening(waiting, bool(unread), has_unfinished)
 
     def fit(self, budget: int) -> str:
-        """For when the cache is closed. Which lines would repeat a decision is known only once they fit."""
+        """Call it with the cache closed. Which lines repeat a decision is known only once they fit."""
         ending = self._context(budget)
         while True:
             text, self.shown = fit(self.opening, self.sections, budget - len(ending.encode()))
@@ -208,7 +209,7 @@ class _Brief:
         return printable(text)
 
     def _context(self, budget: int) -> str:
-        """A task's gets a quarter of the budget, unless that is too little for a record."""
+        """The records on its task get a quarter of the budget, unless that is too little for one."""
         if not self.task.strip() or budget < 1500:
             return ""
         from aimemory_vault.search.context import build_context

@@ -34,7 +34,6 @@ _RECENT_SECONDS = 8 * 3600
 _SHOWING = ("cat", "head", "tail", "sed", "nl", "less", "bat", "type", "Get-Content")
 _PAGE = "page "  # begins the key of a page's note
 
-
 # `name` is a path from the project's folder, its end, or a folder. A decision has its `agent`, its `stamp`
 # and the `log` in which it stands. A fact has `evidence`: as JSON, the files to check when it is told.
 FileNote = namedtuple("FileNote", "name key agent stamp log text evidence", defaults=("", "", "", "", ""))

@@ -60,11 +60,13 @@ def offers(caller: Caller, event: HookEvent, cursor: Cursor) -> list[Offer]:
     from aimemory_vault.news.pointers import pointers_for
 
     found = pointers_for(project_of(caller).home, caller, cursor, text, list(files), takes_any=True in chosen)
-    for key in files.values() if found == [] else ():
-        caller.delivered.add(key)
-    for offer, place in zip(found or (), places, strict=False):
+    if found == []:  # so that these files cost no second look
+        for key in files.values():
+            caller.delivered.add(key)
+    given = (found or [])[: len(places)]
+    for offer, place in zip(given, places, strict=False):
         offer.key, offer.also, offer.occasion = place, [offer.key, *files.values()], occasion
-    return (found or [])[: len(places)]
+    return given
 
 
 def project_of(caller: Caller) -> Project:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count, islice
+from itertools import chain, count, islice, repeat
 from typing import NamedTuple
 
 from aimemory_vault.base.database import Db, column, get_meta, transaction
@@ -259,8 +259,8 @@ def _source_passages(db: Db, path: str) -> Iterator[tuple[Passage, str]]:
 
 def _cut_up(text: str, openings: list[Opening]) -> Iterator[_Section]:
     """An opening whose line has since been left blank is passed over."""
-    line_ends = islice(re.finditer("\n", text), max(opening.first_line for opening in openings))
-    starts = [0, 0, *(end.end() for end in line_ends), len(text)]  # by the line's number, from 1
+    after_breaks = chain([0, 0], (found.end() for found in re.finditer("\n", text)), repeat(len(text)))
+    starts = list(islice(after_breaks, max(opening.first_line for opening in openings) + 1))  # by line number
     kept = [opening for opening in openings[1:] if not text.startswith("\n", starts[opening.line])]
     ends = [*(starts[opening.line] for opening in kept), len(text)]
     for opening, end in zip([openings[0], *kept], ends, strict=True):
