@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from aimemory_vault.base.decoding import newline_of
-from aimemory_vault.base.formatting import unformatted_hash
+from aimemory_vault.base.names import short_hash
 from aimemory_vault.base.patterns import regex
 
 _SECTION = regex(r"(?ms)^## ([^\r\n]+?)[ \t]*\r?\n(.*?)(?=\s*(?:^#|^<!-- markdownlint|\Z))")
@@ -32,4 +32,5 @@ def _is_open(body: str) -> bool:
 
 
 def _mark(words: str) -> str:
-    return _MARK.format(unformatted_hash(words.encode(errors="replace"))[:6])
+    """A formatter may wrap the lines anew. Any other change, if only of a comma, is someone's edit."""
+    return _MARK.format(short_hash("".join(words.split()), 6))
