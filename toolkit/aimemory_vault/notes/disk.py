@@ -59,7 +59,7 @@ class SyncReport:
 class Disk:
     def __init__(self, vault: Vault, report: SyncReport, dry_run: bool) -> None:
         self.vault, self.report, self.dry_run = vault, report, dry_run
-        self._checked_folders: set[str] = set()
+        self._owners: dict[str, int] = {}  # of the folders that have been checked
         self._edits = Edits(vault)
         self.renamed: list[str] = []  # the paths at which notes were found that the toolkit did not put there
 
@@ -67,6 +67,8 @@ class Disk:
         """Make the file hold this note, and return its signature."""
         path = self._place(note.path)
         if not self.dry_run and (signature := _create(path, note.data)):
+            if self._owners[note.path.rpartition("/")[0]]:  # what root makes in its own folder stays its own
+                files.hand_over(path)
             self.report.created += 1
             return signature
         old = _read(path)
@@ -103,7 +105,7 @@ class Disk:
             files.remove(path)
             with suppress(OSError):
                 os.removedirs(os.path.dirname(path))  # stops at generated/, which holds its .gitignore
-                self._checked_folders.clear()
+                self._owners.clear()
 
     def remove_abandoned(self) -> None:
         """What killed commands left. The many folders of notes never hold a temporary file."""
@@ -114,11 +116,11 @@ class Disk:
 
     def _place(self, relative: str) -> str:
         folder = relative.rpartition("/")[0]
-        if folder not in self._checked_folders:
+        if folder not in self._owners:
             checked = self.vault.path(folder)
             if not self.dry_run:
                 files.make_folder(checked)
-            self._checked_folders.add(folder)
+            self._owners[folder] = 0 if self.dry_run else checked.stat().st_uid
         return f"{self.vault.root}/{relative}"
 
     @cached_property
@@ -202,8 +204,8 @@ def _create(path: str, data: bytes, like: str | None = None) -> str | None:
     except FileExistsError:
         return None
     try:
-        files.hand_over(path)
         if like:
+            files.hand_over(path)
             with suppress(FileNotFoundError):
                 files.copy_access(os.stat(like), descriptor)
         while data:

@@ -125,7 +125,7 @@ def _unstamped(data: bytes) -> bytes:
 
 
 def _unsealed(data: bytes) -> bytes:
-    return _FOOTER_LINE.sub(b"", data)
+    return _FOOTER_LINE.sub(b"", data) if b"<!--" in data else data
 
 
 def _words(data: bytes) -> bytes:

@@ -82,9 +82,9 @@ class _Batch:
         self.db, self.places = db, days.places_in_minute(db, found)
         self.handoffs, self.corrections = by_seq(_HANDOFFS), by_seq(_CORRECTIONS)
         self.files, self.documents = by_seq(_FILES), by_seq(_DOCUMENTS)
-        own = {event.seq: event for event in found}
-        beside = {seq + step for seq in own for step in (-1, 1)}
-        self.near = own | events.by_seqs(db, beside - own.keys())
+        own = {event.seq for event in found}
+        beside = events.by_seqs(db, {seq + step for seq in own for step in (-1, 1)} - own).values()
+        self.targets = {event.seq: links.event_target(event) for event in (*found, *beside)}
         self.tasks = {task.id: task for task in tasks.by_ids(db, {e.task for e in found if e.task})}
         self.decisions = defaultdict(list)
         for decision in reversed(decisions.of_events(db, found)):
@@ -111,13 +111,13 @@ class _Batch:
         when = f" on {links.day(event.date)}" if event.date else ""
         when += f" at {event.time[:5]}" if event.time else ""
         origin = origins.foreign_origin(self.db, event.log) if event.branch and event.log else None
-        before, after = self.near.get(event.seq - 1), self.near.get(event.seq + 1)
+        before, after = self.targets.get(event.seq - 1), self.targets.get(event.seq + 1)
         blocks = [
             f"# {prose(title)}",
             _byline(event, when),
             in_no_file(origin, event.id),
             *self.body(event, relations),
-            dotted(before and links.event(before, "← Previous"), after and links.event(after, "Next →")),
+            dotted(before and f"[[{before}|← Previous]]", after and f"[[{after}|Next →]]"),
         ]
         return compose(events.event_path(event), "event", event.summary, properties, *blocks)
 

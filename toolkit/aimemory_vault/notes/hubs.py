@@ -72,7 +72,10 @@ def agent_note(db: Db, name: str) -> Note | None:
 
 
 def affected_agents(db: Db, changed: Changed) -> Set[str]:
-    found = changed.agents | related(db, f"SELECT agent FROM events WHERE id {AMONG}", changed.events)
+    # An end that was replaced may be another agent's.
+    found = changed.agents | related(
+        db, f"SELECT DISTINCT agent FROM events WHERE id {AMONG}", changed.events
+    )
     if changed.handoffs or changed.documents or "roster" in changed.settings:
         # Through aliases and labels, a handoff can be in anyone's inbox.
         parties = column(db, "SELECT sender FROM routes UNION SELECT recipient FROM routes")

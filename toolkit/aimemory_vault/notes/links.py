@@ -31,15 +31,17 @@ _UNLINKABLE = regex(r'[#|^:\[\]\\*?"<>`]|%%')
 
 @lru_cache(maxsize=8192)
 def to_note(path: str, label: str, limit: int = 120) -> Wikilink:
-    return _to_name(path.rpartition("/")[2][:-3], inert.shorten(label, limit))
+    return Wikilink(f"[[{_target(path.rpartition('/')[2][:-3])}|{inert.label(inert.shorten(label, limit))}]]")
 
 
 def event(target: Event, label: str | None = None) -> Wikilink:
+    return Wikilink(f"[[{event_target(target)}|{inert.label(label or target.summary)}]]")
+
+
+def event_target(target: Event) -> str:
     if names.current_naming().folds(target.date):
-        name = f"{target.date}#^{target.id}"
-    else:
-        name = names.event_name(target.id, target.date, target.time, target.type, target.summary)
-    return _to_name(name, label or target.summary)
+        return f"{target.date}#^{target.id}"
+    return _target(names.event_name(target.id, target.date, target.time, target.type, target.summary))
 
 
 def task(target: Task) -> Wikilink:
@@ -98,6 +100,6 @@ def source(path: str, label: str | None = None) -> str:
     return Wikilink(f"[[{path}|{inert.label(label)}]]" if label else f"[[{path}]]")
 
 
-def _to_name(name: str, label: str) -> Wikilink:
+def _target(name: str) -> str:
     """Obsidian would take what follows a dot for the file's type."""
-    return Wikilink(f"[[{name}{'.md' if '.' in name else ''}|{inert.label(label)}]]")
+    return f"{name}.md" if "." in name else name

@@ -38,6 +38,6 @@ def _yaml(value: Property) -> str:
         return value
     if isinstance(value, str):  # a JSON string is a YAML string, whatever it holds
         return encode_basestring(value if isinstance(value, Wikilink) else inert.value(value))
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return f"[{', '.join(map(_yaml, value))}]"
     return str(value).lower()

@@ -55,6 +55,7 @@ def task_note(db: Db, task_id: str) -> Note | None:
     asked = (fenced(unquoted(prompt.body)[:2000]), links.event(prompt, "The prompt")) if prompt else ()
     more_doubtful = links.more(len(uncertain) - _MOST_FILES, "event")
     latest = events.latest(db, _MOST_EVENTS, "task = ?", task.id)
+    total = len(latest) if len(latest) < _MOST_EVENTS else events.count(db, "task = ?", task.id)
     blocks = [
         f"# Task: {prose(task.title)}",
         dotted(f"Started by {links.agent(task.agent)}", spoken(task.started_at), branch, worktree),
@@ -66,7 +67,7 @@ def task_note(db: Db, task_id: str) -> Note | None:
         section("Commits", ", ".join(f"`{commit}`" for commit in commits)),
         listing("Handoffs", (links.handoff(*row) for row in db.execute(_HANDOFFS, (task.id, MOST_LINKS)))),
         documents_named(db, "SELECT seq FROM events WHERE task = ?", task.id),
-        section("What happened", timeline(latest, events.count(db, "task = ?", task.id), task.agent)),
+        section("What happened", timeline(latest, total, task.agent)),
         task_lines(db, task.id, context.session),
     ]
     return compose(tasks.task_path(task), "task", task.title, properties, *blocks, links.WAY_BACK)
