@@ -56,7 +56,7 @@ def write_digest(project: Project, period: str, body: str = "", force: bool = Fa
     Every step can be repeated, and a marker says until the end that the file is this command's own.
     """
     vault, agent = project.vault, project.agent or TOOLKIT
-    period, first, last = _read_period(period)
+    period, first, last = span = _read_period(period)
     file, marker = f"cold/digest-{period}.md", f"{state.LOCAL}/{state.named(state.UNFINISHED_DIGEST, period)}"
     with project.lock("digest"):
         path = vault.path(file)
@@ -64,33 +64,36 @@ def write_digest(project: Project, period: str, body: str = "", force: bool = Fa
         if path.exists() and not (force or project.dry_run or is_resumed):
             hint = "pass --force to write it anew; the old one is kept in rescued/"
             raise Failure("exists", f"{file} exists", hint)
-        given = defused(masked(vault, body)[0])
         with project.reading(own_files=True) as db:
-            body, finished = (
-                (given, _bullets_under(given, "what happened")) if given else _draft(db, first, last)
-            )
-            count, logs = events.count_between(db, first, last), events.logs_between(db, first, last)
-        if not count and not given:
-            raise Failure(
-                "empty_period", f"nothing was logged from {first} to {last}", "see `aimemory events`"
-            )
-        by = agent if given else f"{agent}, drafted from the log by `aimemory digest`"
-        heading = (
-            f"# Cold digest — {period}\n\n**Period covered**: {first} to {last}\n"
-            f"**Source archives**: {', '.join(logs) or 'none'}\n**Distilled by**: {by}\n\n"
-        )
-        digest = Digest(
-            file, period, count, f"{'' if given.startswith('# Cold digest') else heading}{body}\n"
-        )
+            text, gist = _compose(db, span, agent, defused(masked(vault, body)[0]))
+            digest = Digest(file, period, events.count_between(db, first, last), text)
         if not project.dry_run:
             _save(project, digest, marker)
-            _add_to_overview(vault, digest, finished[:_MOST_WORK], _bullets_under(body, "decision"))
+            _add_to_overview(vault, digest, gist)
             opening = f"Wrote {file}, "
             if not (is_resumed and any(event.body.startswith(opening) for event in recent_events(vault))):
-                log_event(project, "NOTE", f"{opening}a digest of {counted(count, 'event')}.", agent=agent)
+                counts = counted(digest.event_count, "event")
+                log_event(project, "NOTE", f"{opening}a digest of {counts}.", agent=agent)
             sync_after_writing(project)
             vault.path(marker).unlink(missing_ok=True)
     return digest
+
+
+def _compose(db: Db, span: tuple[str, str, str], by: str, body: str) -> tuple[str, dict[str, list[str]]]:
+    """Its text, and its gist by heading."""
+    period, first, last = span
+    if body:
+        finished = _bullets_under(body, "what happened")
+    elif events.count_between(db, first, last):
+        body, finished = _draft(db, first, last)
+        by += ", drafted from the log by `aimemory digest`"
+    else:
+        raise Failure("empty_period", f"nothing was logged from {first} to {last}", "see `aimemory events`")
+    logs = ", ".join(events.logs_between(db, first, last)) or "none"
+    head = f"# Cold digest — {period}\n\n**Period covered**: {first} to {last}\n"
+    head += f"**Source archives**: {logs}\n**Distilled by**: {by}\n\n"
+    gist = {"Major work": finished[:_MOST_WORK], "Decisions": _bullets_under(body, "decision")}
+    return f"{body}\n" if body.startswith("# Cold digest") else f"{head}{body}\n", gist
 
 
 def _read_period(text: str) -> tuple[str, str, str]:
@@ -124,9 +127,9 @@ def _bullets_under(text: str, heading: str) -> list[str]:
     return [item for item in items if not re.match(r"(?i)\W*none\W*$|… and", item)]
 
 
-def _add_to_overview(vault: Vault, digest: Digest, work: list[str], decided: list[str]) -> None:
+def _add_to_overview(vault: Vault, digest: Digest, gist: dict[str, list[str]]) -> None:
     """Each period has one block, which is replaced if its digest is written anew."""
-    period, gist = digest.period, {"Major work": work, "Decisions": decided}
+    period = digest.period
     begin, end = (f"<!-- aimemory:{edge} digest-{period} -->" for edge in ("begin", "end"))
     lists = (f"**{name}**\n{bullets(lines)}" for name, lines in gist.items() if lines)
     parts = [f"{begin}\n## From the digest of {period}", f"More in [[{digest.file}]].", *lists]

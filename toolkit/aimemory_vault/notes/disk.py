@@ -92,7 +92,8 @@ class Disk:
             return
         if was_ours or (relative.endswith(".md") and was_generated(old)):
             self.report.removed += 1
-            self.renamed += [] if was_ours else [relative]
+            if not was_ours:
+                self.renamed.append(relative)
             if self._edits.is_edited(old, b""):
                 self._rescue(relative, old)
         elif _session_of_note(relative, old):

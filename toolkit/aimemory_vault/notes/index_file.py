@@ -86,10 +86,8 @@ def update_index(vault: Vault, entries: Entries, may_write: bool, patience: floa
 
     def rewritten(data: bytes) -> bytes:
         bom, text = text_to_edit(data)
-        if text.count("\r") > 2 * text.count("\n") + 1 or _EDGE_BEFORE_CR.search(
-            text
-        ):  # lines end in CR alone
-            text = re.sub(r"\r\n?", "\n", text)
+        if text.count("\r") > 2 * text.count("\n") + 1 or _EDGE_BEFORE_CR.search(text):
+            text = re.sub(r"\r\n?", "\n", text)  # its lines end in CR alone
         text = with_blocks(text, entries, partial(_retargeted, vault.root, known, renamed))
         return (bom + text).encode("utf-8", "surrogateescape")
 
