@@ -88,12 +88,12 @@ def affected_agents(db: Db, changed: Changed) -> Set[str]:
 
 
 def file_notes(db: Db, paths: Sequence[str]) -> Notes:
-    known = get_meta(db, "known_of_files", {})
+    known, has_sessions = get_meta(db, "known_of_files", {}), bool(sessions.latest(db, 1))
     for path in paths:
         lines = dict.fromkeys(line for name in names_for(path) for line in known.get(name, ()))
         ordered = sorted(lines, key=lambda line: KINDS.index(line.partition(":")[0].lower()))
         opening = listing("What is known", ordered[:_MOST], links.more(len(ordered) - _MOST, "page"))
-        if note := _file_note(db, path, opening):
+        if note := _file_note(db, path, opening, has_sessions):
             yield path, note
 
 
@@ -110,9 +110,9 @@ def affected_files(db: Db, changed: Changed) -> Set[str]:
     return found | {path for path in keys_of(db, "file") if not names.isdisjoint(names_for(path))}
 
 
-def _file_note(db: Db, path: str, known: str) -> Note | None:
-    captured = turn_lines(db, sessions.turns_that_changed(db, path, _MOST + 1), _MOST)
-    tally, tried = tasks.files(db, "path = ?", path), lesson_lines(db, path)
+def _file_note(db: Db, path: str, known: str, has_sessions: bool) -> Note | None:
+    captured = turn_lines(db, sessions.turns_that_changed(db, path, _MOST + 1), _MOST) if has_sessions else ""
+    tally, tried = tasks.files(db, "path = ?", path), lesson_lines(db, path) if has_sessions else ""
     if not (tally or captured or tried):
         return None
     summary, blocks = "Known from sessions only", [f"# {prose(path)}", known, tried]
