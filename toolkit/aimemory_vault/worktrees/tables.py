@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
@@ -163,7 +164,7 @@ def hold(
     db: Db, holder: str, path: str, data: bytes, seen: str, over: Callable[[str], str] = str
 ) -> tuple[list[Record], set[str]]:
     """Read a file. Returns the records that are new in it, and the keys of those that it has lost."""
-    version = version_of(data)
+    version = _checksum(data) if is_log(path) else version_of(data)
     is_as_on_default = holder != DEFAULT and version == file_in(db, DEFAULT, path)[0]
     skipped, records, reading = _read(db, holder, path, data, is_as_on_default)
     keys = [record.key for record in records]
@@ -206,6 +207,12 @@ def _read(
     records += [*state.records(path, log.events[-1:]), *LogState().records(path, log.theirs)]
     earlier = [p for p in map(Problem._make, json.loads(problems)) if skipped and (p.line or 0) < line]
     return skipped, records, (resume, facts, json.dumps(earlier + log.problems))
+
+
+def _checksum(log: bytes) -> str:
+    """A log's version is no id, and is taken at every append, so it need not be a slow hash."""
+    plain = log.replace(b"\r\n", b"\n") if b"\r" in log else log
+    return f"{len(plain)} {zlib.crc32(plain)}"
 
 
 def _records(db: Db, sql: str, *parameters: object) -> list[Record]:
