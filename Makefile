@@ -25,6 +25,7 @@ lint: .venv/ready $(NODE_READY)
 bench: .venv/ready
 	$(BIN)/python -m compileall -q toolkit
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py --busy
 
 soak: .venv/ready
 	$(BIN)/python benchmarks/soak.py

@@ -5,28 +5,11 @@ import resource
 import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 BIN = Path(sys.executable).parent
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 ROUNDS = 11
-
-clock = time.perf_counter
-
-
-class Row(NamedTuple):
-    work: str
-    figure: float
-    unit: str
-    target: float | None = None
-
-    def __str__(self) -> str:
-        target = "" if self.target is None else f"≤ {self.target:g}"
-        verdict = ", **missed**" if self.target is not None and self.figure > self.target else ""
-        return f"| {self.work} | {self.figure:.1f} {self.unit} | {target}{verdict} |"
 
 
 def isolate(folder: Path) -> None:
@@ -49,17 +32,13 @@ def cpu_of_children() -> float:
 
 
 def run(*command: str | Path, cwd: Path | None = None, given: str = "") -> tuple[float, str]:
-    """Its seconds, and what it printed."""
-    began = clock()
+    """Its seconds of CPU, and what it printed."""
+    began = cpu_of_children()
     done = subprocess.run(command, cwd=cwd, input=given.encode(), capture_output=True)
-    seconds = clock() - began
+    seconds = cpu_of_children() - began
     if done.returncode:
         raise SystemExit(f"{command} failed: {done.stderr.decode()}")
     return seconds, done.stdout.decode()
-
-
-def aimemory(cwd: Path, *arguments: str) -> float:
-    return run(BIN / "aimemory", *arguments, cwd=cwd)[0]
 
 
 def one_p() -> float:
@@ -68,10 +47,3 @@ def one_p() -> float:
 
 def p_now() -> float:
     return statistics.median(one_p() for _ in range(ROUNDS))
-
-
-def in_p(timed: Callable[[], float]) -> float:
-    """The median of several runs that take turns with P, after one to warm up."""
-    timed()
-    pairs = [(timed(), one_p()) for _ in range(ROUNDS)]
-    return statistics.median(pair[0] for pair in pairs) / statistics.median(pair[1] for pair in pairs)

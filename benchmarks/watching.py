@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 from story import AGENTS, Story, event_text
-from timing import BIN, QUIET, Row, p_now
+from timing import BIN, QUIET, p_now
 
 from aimemory_vault.log.format import read_log
 
@@ -17,18 +17,20 @@ APPENDS = 40
 REST_SECONDS = 60
 
 
-def watcher_rows(home: Path, vaults: Sequence[Path], story: Story, label: str) -> list[Row]:
+def watcher_rows(vaults: Sequence[Path], target: float) -> list[str]:
+    """It watches from the first vault. Waiting is timed by the wall clock."""
+    home = vaults[0]
     with subprocess.Popen([BIN / "vault-sync", home], **QUIET) as watcher:
         try:
-            p95 = statistics.quantiles(_latencies(home, vaults, story), n=20)[-1]
+            p95 = statistics.quantiles(_latencies(home, vaults, Story(home)), n=20)[-1]
             process = psutil.Process(watcher.pid)
             time.sleep(2)
             process.cpu_percent()
             time.sleep(REST_SECONDS)
+            busy, megabytes, p = process.cpu_percent(), process.memory_info().rss / 2**20, p_now()
             return [
-                Row(f"watcher, from an append to its note, p95; {label}", p95 / p_now(), "P", 14),
-                Row(f"watcher at rest; {label}", process.cpu_percent(), "% of a core", 1),
-                Row(f"watcher at rest; {label}", process.memory_info().rss / 2**20, "MB", 200),
+                f"| watcher, append to note, p95 | {p95 * 1000:.0f} ms, {p95 / p:.1f} P | {target} |",
+                f"| watcher at rest | {busy:.1f}% of a core, {megabytes:.0f} MB | 1%, 200 MB |",
             ]
         finally:
             watcher.terminate()
