@@ -4,8 +4,9 @@ import subprocess
 
 import pytest
 
-from driver import BIN, list_events, result, show_status
+from driver import BIN, capture, list_events, result, show_status
 from helpers import append, event, git
+from sessions.window import Window
 
 resource = pytest.importorskip("resource", reason="needs a limit on the size of files")
 
@@ -14,19 +15,22 @@ def fill(vault):
     append(vault, *(event("NOTE", f"{n} {'x' * 2000}") for n in range(20)))
 
 
+def with_files_of_at_most(size, vault, *command):
+    return subprocess.run(
+        [BIN / "aimemory", *command],
+        cwd=vault.project,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+    )
+
+
 def with_a_full_log(vault, *command, room=0):
     """Smaller files can still be written."""
     if len(vault.read_text("work.log")) < 40_000:
         fill(vault)
     before = (vault.root / "work.log").read_bytes()
-    most = len(before) + room
-    done = subprocess.run(
-        [BIN / "aimemory", *command, "--agent", "ann"],
-        cwd=vault.project,
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most)),
-    )
+    done = with_files_of_at_most(len(before) + room, vault, *command, "--agent", "ann")
     assert (vault.root / "work.log").read_bytes() == before
     return done
 
@@ -72,3 +76,29 @@ def test_a_task_with_no_date_is_ended_by_one_event_or_none(vault):
     assert with_a_full_log(vault, *command, room=400).returncode == 1
     result(vault, *command, "--agent", "ann")
     assert show_status(vault).open_tasks == []
+
+
+def test_a_start_that_fails_logs_no_arrival(vault):
+    command = ("start", "--prompt", "Bake it.", "--task", "rye " * 200)
+    assert with_a_full_log(vault, *command, room=400).returncode == 1
+
+
+def test_an_end_that_cannot_close_its_job_logs_nothing(vault):
+    result(vault, "handoff", "send", "Bake rye", "--type", "TASK", "--to", "any-capable", "--agent", "bob")
+    result(vault, "handoff", "receive", "bake-rye", "--agent", "ann")
+    command = ("end", "--status", "complete", "rye " * 100)
+    assert with_a_full_log(vault, *command, room=800).returncode == 1
+    assert result(vault, *command, "--agent", "ann").finished_jobs == ["bake-rye"]
+
+
+def test_an_end_that_fails_in_a_turn_leaves_no_start(vault, monkeypatch):
+    git(vault.project, "init")
+    capture(vault, "log")
+    window = Window(vault)
+    window.prompt("Bake rye")
+    window.write("rye.py")
+    for name, value in window.environ.items():
+        monkeypatch.setenv(name, value)
+    command = ("end", "--status", "complete", "rye " * 600)
+    assert with_files_of_at_most(2000, vault, *command).returncode == 1 and not vault.session_logs()
+    assert result(vault, *command).files == {"rye.py": "created"}

@@ -16,7 +16,7 @@ from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.harnesses.base import Harness
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.agents import USER
-from aimemory_vault.log.appending import log_event
+from aimemory_vault.log.appending import log_event, logged_together
 from aimemory_vault.log.format import checked_agent
 from aimemory_vault.log.headers import ARRIVAL_TYPES
 from aimemory_vault.news import background, work
@@ -41,7 +41,7 @@ _LIST = "aimemory handoff list --status waiting"
 _UNREAD = (
     *("unreadable", "not_downloaded", "too_large", "symlink", "unread_log", "unread_handoff"),
     *("bad_name", "bad_bytes", "stray_text", "bad_header", "glued_header", "indented_header"),
-    *("open_fence", "stray_marker", "handoff_clash"),
+    *("open_fence", "stray_marker", "handoff_clash", "missing_archive"),
 )
 
 
@@ -89,15 +89,18 @@ def start_work(project: Project, arrival: Arrival, budget: int = BUDGET, peek: b
         brief = _Brief(db, project, arrival)
     text = brief.fit(budget)
     bodies = {"RE_ENGAGED": declaration, "PROMPT": arrival.prompt}
-    logged = [log_event(project, kind, body).type for kind, body in bodies.items() if body and body.strip()]
-    task_id = None
-    if arrival.task and arrival.task.strip():
-        logged.append((begun := begin_task(project, arrival.task)).type)
-        if not project.dry_run and (task_id := begun_task(project, begun)):
-            note_starting_point(project.vault, task_id)
-    keys = {notice.key for notice in brief.shown}
-    heard = [answer for answer in answers if answer.is_heard or waiting_key(answer) in keys]
-    log_heard(project, heard)
+    with logged_together(project):
+        logged = [
+            log_event(project, kind, body).type for kind, body in bodies.items() if body and body.strip()
+        ]
+        task_id = None
+        if arrival.task and arrival.task.strip():
+            logged.append((begun := begin_task(project, arrival.task)).type)
+            if not project.dry_run and (task_id := begun_task(project, begun)):
+                note_starting_point(project.vault, task_id)
+        keys = {notice.key for notice in brief.shown}
+        heard = [answer for answer in answers if answer.is_heard or waiting_key(answer) in keys]
+        log_heard(project, heard)
     if not project.dry_run:
         project.once_said.append(lambda: brief.record(caller.delivered, caller.delivered_to_agent))
     return Started(text, caller.agent, logged + ["HANDOFF_RECEIVED"] * len(heard), task_id, rotated)

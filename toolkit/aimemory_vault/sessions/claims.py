@@ -124,19 +124,18 @@ def settle_claims(project: Project, status: str, summary: str) -> tuple[list[Han
 
     Of several jobs it cannot tell which is complete, so they stay held.
     """
-    with project.lock("handoffs", everywhere=True):
-        with project.reading() as db:
-            claims = Claims(db, project.caller_named(project.author))
-            held = [(job, own) for job in _taken_jobs(db) if (own := claims.own(job))]
-        jobs, words = [job for job, _ in held], " ".join(summary.split())
-        if status == "complete":
-            finished = jobs if len(jobs) == 1 and jobs[0].is_job else []
-            log_responses(project, "HANDOFF_CLOSED", finished, f"Completed: {words or 'done.'}")
-            return finished, []
-        for job, own in held:
-            lines = [*branch_lines(project.vault), *_releasing([claim.id for claim in own])]
-            log_responses(project, "NOTE", [job], f"Given back as {status}. {words}", lines)
-        return [], jobs
+    with project.reading() as db:
+        claims = Claims(db, project.caller_named(project.author))
+        held = [(job, own) for job in _taken_jobs(db) if (own := claims.own(job))]
+    jobs, words = [job for job, _ in held], " ".join(summary.split())
+    if status == "complete":
+        finished = jobs if len(jobs) == 1 and jobs[0].is_job else []
+        log_responses(project, "HANDOFF_CLOSED", finished, f"Completed: {words or 'done.'}")
+        return finished, []
+    for job, own in held:
+        lines = [*branch_lines(project.vault), *_releasing([claim.id for claim in own])]
+        log_responses(project, "NOTE", [job], f"Given back as {status}. {words}", lines)
+    return [], jobs
 
 
 def _taken_jobs(db: Db) -> Iterator[Handoff]:

@@ -1,9 +1,10 @@
 """`aimemory end` in a session whose hooks keep the log: an end with no start."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 
-from aimemory_vault.log.appending import log_event
+from aimemory_vault.log.appending import Batch, log_event, logged_together
 from aimemory_vault.log.bodies import task_id_line
 from aimemory_vault.project import Project
 from aimemory_vault.sessions import live
@@ -14,21 +15,23 @@ from aimemory_vault.sessions.model import Story
 from aimemory_vault.sessions.self_logged import SelfLogged
 from aimemory_vault.tasks import tables as tasks
 from aimemory_vault.tasks.attribution import save_starting_point
-from aimemory_vault.tasks.ending import Ended, checked_ending, end_task
-from aimemory_vault.tasks.logging import current_context
+from aimemory_vault.tasks.ending import Ended, end_task
+from aimemory_vault.tasks.logging import current_context, with_status
 
 _LATEST_TASKS = 20
 
 
 def end_work(project: Project, status: str, summary: str, task_id: str | None = None) -> Ended:
     """End a task, and with it the job that the caller holds."""
-    ended = _end_task(project, status, summary, task_id)
-    if not task_id or _is_own(project, task_id):
-        finished, given_back = settle_claims(project, ended.status, summary)
-        ended.finished_jobs = [job.topic for job in finished]
-        ended.given_back = [job.topic for job in given_back]
-        files = {job.file for job in (*finished, *given_back)}
-        ended.unclosed = [handoff for handoff in ended.unclosed if handoff.file not in files]
+    with ExitStack() as until_written, logged_together(project) as batch:
+        ended = _end_task(project, batch, status, summary, task_id)
+        if not task_id or _is_own(project, task_id):
+            until_written.enter_context(project.lock("handoffs", everywhere=True))
+            finished, given_back = settle_claims(project, ended.status, summary)
+            ended.finished_jobs = [job.topic for job in finished]
+            ended.given_back = [job.topic for job in given_back]
+            files = {job.file for job in (*finished, *given_back)}
+            ended.unclosed = [handoff for handoff in ended.unclosed if handoff.file not in files]
     return ended
 
 
@@ -41,7 +44,7 @@ def _is_own(project: Project, task_id: str) -> bool:
         )
 
 
-def _end_task(project: Project, status: str, summary: str, task_id: str | None) -> Ended:
+def _end_task(project: Project, batch: Batch, status: str, summary: str, task_id: str | None) -> Ended:
     """The one that is named, else the session's own, else that of its open turn."""
     story = None if task_id else _story_in_a_turn(project)
     if not story:
@@ -49,12 +52,12 @@ def _end_task(project: Project, status: str, summary: str, task_id: str | None) 
     is_own = partial(may_have_changed, project.vault.paths, story)
     if _open_tasks(project, story.key):
         return end_task(project, status, summary, None, is_own)
-    body = checked_ending(project, status, summary)
+    body = with_status(status, summary)
     task_id = _task_of_open_turn(project, story)
     with project.reading() as db:
         task = tasks.by_id(db, task_id)
         is_open = task and tasks.can_be_ended(db, task)
-    if task and is_open:
+    if is_open or batch.events:  # its start may wait in the batch
         return end_task(project, status, summary, task_id, is_own)
     # The agent has ended it already.
     log_event(project, "NOTE", body, last_line=task_id_line(task_id) if task_id else "")

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Callable, Sequence
-from dataclasses import field, replace
+from dataclasses import field
 from itertools import islice
 
 from aimemory_vault.base.classes import dataclass
@@ -119,13 +119,6 @@ def dismiss_tasks(project: Project, ids: Sequence[str], before: str | None = Non
             hint = "the watcher or `aimemory sync` writes them"
             warn(Problem("not_synced", "written, but so many notes are left for later", hint))
     return found
-
-
-def checked_ending(project: Project, status: str, summary: str) -> str:
-    """The body of a WORK_END. One that would be refused is refused now, before anything is logged."""
-    body = with_status(status, summary)
-    log_event(replace(project, dry_run=True), "WORK_END", body)
-    return body
 
 
 def _lasting_ids(db: Db, project: Project, ids: list[str]) -> list[str]:
