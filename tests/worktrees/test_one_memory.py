@@ -161,6 +161,8 @@ def test_what_waits_for_the_next_commit_is_told_from_what_no_checkout_has(main, 
         ("main", True),
         ("one", False),
     ]
+    assert "erase" not in run("unmerged", "list", "main", cwd=main.project).stdout
+    assert "aimemory erase ID" in run("unmerged", "list", "one", cwd=main.project).stdout
 
 
 def test_forgetting_leaves_no_byte(main, one, home):

@@ -216,8 +216,12 @@ def _finding_lines(finding: "Finding") -> list[str]:
 
 def _unmerged_lines(records: "list[UnmergedRecord]", full: bool) -> list[str]:
     lines: list[str] = []
-    for (branch, worktree), alike in groupby(records, key=lambda record: (record.branch, record.worktree)):
-        place = worktree or "no checkout; `aimemory erase ID` removes one"
+    for (branch, worktree, waits), alike in groupby(
+        records, lambda r: (r.branch, r.worktree, r.waits_for_commit)
+    ):
+        place = worktree or (
+            "the store, until the next commit" if waits else "no checkout; `aimemory erase ID` removes one"
+        )
         lines.append(Heading(f"{branch}: in {place}"))
         if full:
             lines += [f"  {line}" for record in alike for line in (record.id, *record.text.split("\n"), "")]
