@@ -43,7 +43,7 @@ def short_hash(text: str, length: int = 12) -> str:
 
 def content_hash(data: bytes) -> str:
     """A hash that a change of line endings leaves alone."""
-    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+    return hashlib.sha256(data.replace(b"\r\n", b"\n") if b"\r" in data else data).hexdigest()
 
 
 @lru_cache(maxsize=4096)  # most notes are linked to many times

@@ -224,9 +224,9 @@ def _is_page(scan: Scan, vault: Vault, path: str, entry: os.DirEntry[str]) -> bo
 def _is_listed(scan: Scan, path: str, entry: os.DirEntry[str]) -> bool:
     """A folder, or something to report, is added to the scan here."""
     name = entry.name
-    is_handoff = name.startswith("handoff_") and name.endswith(".md") and name.isascii()
-    if is_handoff and entry.is_file(follow_symlinks=False):
-        return True  # at once, since every command passes thousands of them
+    is_usual = name[0] != "." if name.endswith(".log") else name[:8] == "handoff_" and name.endswith(".md")
+    if is_usual and path.isascii() and entry.is_file(follow_symlinks=False):
+        return True  # at once, since every command passes thousands of logs and handoffs
     if name[0] == ".":
         evicted = path.removesuffix(name) + name[1:].removesuffix(".icloud")
         if name.endswith(".icloud") and _is_text(name) and kind_of(evicted) and evicted not in NOT_SOURCES:

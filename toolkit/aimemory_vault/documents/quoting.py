@@ -21,10 +21,10 @@ PROPERTY_NAMES = {*_PROPERTIES.split(), *(field.name for field in HEADER_FIELDS 
 def fenced(text: str) -> str:
     """Any text as a Markdown block."""
     text = printable(text).replace("<%", f"<{Z}%")
-    text = re.sub(":(?=:)", _break_field, text)
+    text = re.sub(":(?=:)", _break_field, text) if "::" in text else text
     if text.lstrip().startswith(("=", "$=")):
         text = Z + text
-    longest = max(map(len, re.findall("```+", text)), default=2)
+    longest = max(map(len, re.findall("```+", text))) if "```" in text else 2
     fence = "`" * (longest + 1)
     return f"{fence}text\n{text}\n{fence}"
 

@@ -208,10 +208,13 @@ def uncertain_files_of(db: Db, task: Task) -> list[str]:
 
 def prompt_of(db: Db, task: Task) -> Event | None:
     """The last prompt since the agent's previous task began or ended, logged by it or by the user."""
-    last = "SELECT max(seq) FROM events WHERE agent = ? AND type != 'NOTE' AND type = ? AND seq < ?"
 
     def before(agent: str | None, kind: str) -> int:
-        return column(db, last, agent, kind, task.seq)[0] or 0
+        # With the type as a parameter, SQLite would plan this anew each time, for its partial index.
+        last = (
+            f"SELECT max(seq) FROM events WHERE agent = ? AND type != 'NOTE' AND type = '{kind}' AND seq < ?"
+        )
+        return column(db, last, agent, task.seq)[0] or 0
 
     prompt = max(before(task.agent, "PROMPT"), before(USER, "PROMPT"))
     if not prompt or prompt <= max(before(task.agent, "WORK_START"), before(task.agent, "WORK_END")):

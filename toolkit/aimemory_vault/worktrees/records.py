@@ -3,7 +3,8 @@
 import json
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import field
+from dataclasses import field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from aimemory_vault.base.classes import dataclass
@@ -97,7 +98,10 @@ def read_tail(path: str, data: bytes, resume: str | None, place: Callable[[str],
     start, view = Position(*position), memoryview(data)
     if zlib.crc32(view[: start.offset]) != checksum:
         return read_tail(path, data, None, place)
-    log = read_log(data, path, start, lambda key: bool(skipped) and any(n < skipped for n in place(key)))
+    if resume:
+        log = read_log(data, path, start, lambda key: any(n < skipped for n in place(key)))
+    else:
+        log = replace(whole := _read_whole(path, data), problems=list(whole.problems))
     if resume and not (skipped and log.resume and log.events[0].offset == start.offset):
         return read_tail(path, data, None, place)
     if not log.resume:
@@ -105,6 +109,12 @@ def read_tail(path: str, data: bytes, resume: str | None, place: Callable[[str],
     checksum = zlib.crc32(view[start.offset : log.resume.offset], checksum)
     resume = json.dumps([log.resume, skipped + len(log.events) - 1, checksum])
     return LogTail(log, start.line, skipped, resume)
+
+
+@lru_cache(maxsize=1)
+def _read_whole(path: str, data: bytes) -> Log:
+    """A first build reads work.log twice: as the default branch has it, and as the checkout does."""
+    return read_log(data, path)
 
 
 def successors(erased_lines: Iterable[str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
 
-from aimemory_vault.base.database import AMONG, Db, column
+from aimemory_vault.base.database import AMONG, Db, column, get_meta, set_meta
 from aimemory_vault.base.problems import Problem
 from aimemory_vault.base.sources import signature
 from aimemory_vault.log.format import counts_as_log
@@ -78,9 +78,11 @@ def cut_from_default(db: Db, holder: str) -> set[tuple[str, str]]:
 def lacking(db: Db, holder: str) -> dict[str, list[str]]:
     sql = f"""SELECT path, key FROM held_files f CROSS JOIN held r USING (holder, path)
         WHERE holder = ?1 AND {_DIFFERS_FROM("?2")} AND {_LACKED} ORDER BY path, ordinal"""
-    keys = defaultdict(list)
-    for path, key in db.execute(sql, (DEFAULT, holder)):
-        keys[path].append(key)
+    keys: dict[str, list[str]] = defaultdict(list)
+    if get_meta(db, "lacks_nothing") != holder:  # it takes a look at every event, and no append changes it
+        for path, key in db.execute(sql, (DEFAULT, holder)):
+            keys[path].append(key)
+        set_meta(db, "lacks_nothing", None if keys else holder)
     return keys
 
 
@@ -157,6 +159,7 @@ def forget(db: Db, holder: str, paths: Iterable[str]) -> set[str]:
     for path in paths:
         db.execute("DELETE FROM held_files WHERE holder = ? AND path = ?", (holder, path))
         keys |= _cut(db, holder, path, 0)
+        set_meta(db, "lacks_nothing", None)
     return keys
 
 
@@ -179,6 +182,8 @@ def hold(
         for ordinal, record in enumerate(records, skipped)
     )
     db.executemany("INSERT INTO held VALUES (?, ?, ?, ?, ?)", rows)
+    if holder == DEFAULT or before.difference(keys) or (not skipped and file_in(db, DEFAULT, path)[0]):
+        set_meta(db, "lacks_nothing", None)
     old = before if holder == DEFAULT else before | merged
     return [record for record in records if record.key not in old], before.difference(keys)
 
