@@ -27,7 +27,7 @@ def events_are_there_once(checkout: Checkout, ledger: Ledger) -> Iterator[str]:
     starts = [event["id"] for event in events if event["type"] == "WORK_START"]
     # A hook ends a task for each commit, and the turn's real end then replaces that.
     ends = re.findall(r"Task-id: (\S+)\n(.*)", bodies("WORK_END"))
-    real = [task for task, status in ends if "Committing" not in status]
+    real = [task for task, status in ends if "Logged at the commit" not in status]
     yield from _once([*real, *{task for task, _ in ends}.difference(real)], starts, "end of a task")
 
 

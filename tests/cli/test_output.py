@@ -34,14 +34,15 @@ def test_what_is_logged_stays_when_nothing_can_be_said(vault):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no pseudo-terminals")
-def test_a_long_first_read_is_announced_at_a_terminal_alone(vault):
+@pytest.mark.parametrize("name", ["status", "sync"])
+def test_a_long_first_read_is_announced_at_a_terminal_alone(vault, name):
     append(vault, *(event(body=f"oven {n}") for n in range(200)))
     impatient = "from aimemory_vault.cli import frame, main; frame._PATIENCE_SECONDS = 0; main.main()"
-    command = [sys.executable, "-c", impatient, "status"]
+    command = [sys.executable, "-c", impatient, name]
     screen, terminal = os.openpty()
     with open(screen, "rb", buffering=0) as shown, open(terminal, "wb", buffering=0) as errors:
         at_terminal = subprocess.run(command, cwd=vault.project, stdout=subprocess.PIPE, stderr=errors)
         errors.write(b".")  # so that reading never blocks
         assert b"Reading the vault" in shown.read(4096)
     piped = subprocess.run(command, cwd=vault.project, capture_output=True)
-    assert (piped.stdout, piped.stderr) == (at_terminal.stdout, b"")
+    assert piped.stderr == b"" and b"Reading" not in piped.stdout + at_terminal.stdout

@@ -46,6 +46,10 @@ def test_sends(body, recipients):
     assert [send.recipients for send in split_sends(body)[1]] == recipients
 
 
+def test_a_no_break_space_hides_no_recipient():
+    assert split_sends("→\xa0bob:\xa0Look.") == split_sends("→ bob: Look.")
+
+
 def test_document_references():
     text = "见Plan.md, /home/u/AIMemory/docs/a.md, [[Menu ideas|x]] and [b](b%20c.md); not /etc/d.md"
     found = document_references(text)

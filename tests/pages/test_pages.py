@@ -13,6 +13,7 @@ from driver import (
     printed_warnings,
     run,
     search,
+    show_status,
     sync,
 )
 from helpers import notes, snapshot, unresolved_links, write
@@ -115,6 +116,12 @@ def test_a_folder_of_the_project_is_read_in_place(tmp_path, monkeypatch):
     with_pages(vault, "missing")
     sync(vault)
     assert not search(vault, "birch").hits and not (vault.root / hit.note).exists()
+
+
+def test_a_page_that_is_not_utf_8_is_reported(vault):
+    with_pages(vault)
+    write(vault, "../docs/oven.md", "").write_bytes("# Café\n".encode("cp1252"))
+    assert [problem.code for problem in show_status(vault).problems] == ["bad_bytes"]
 
 
 def test_erasing_names_a_page_of_the_project_and_leaves_it(vault):

@@ -229,3 +229,12 @@ def test_context_shows_a_correction_with_what_it_corrects_or_neither(vault, quer
 def test_a_snippet_leaves_out_the_lines_that_only_the_toolkit_reads(vault):
     result(vault, "start", "--agent", "ann", "--task", "Price the spelt")
     assert [hit.snippet for hit in search(vault, "spelt").hits] == ["Task: Price the spelt"]
+
+
+def test_a_handoff_is_found_by_its_header_but_quoted_without_it(vault):
+    result(
+        vault, "handoff", "send", "Is the oven hot?", "--to", "bob", "--agent", "ann", "--type", "PROPOSAL"
+    )
+    for query in ("oven", "proposal"):
+        (hit,) = search(vault, query, kind="handoff").hits
+        assert hit.title == "Is the oven hot?" and "Priority" not in hit.snippet

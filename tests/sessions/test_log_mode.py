@@ -356,6 +356,11 @@ def test_a_turn_that_ends_on_a_question_is_partial_and_stuck_only_if_left(shop, 
         window.answer()
     window.close()
     assert bool(show_status(shop).stuck) != has_replied
+    git(shop.project, "add", "-A")
+    git(shop.project, "commit", "-m", "Refunds")
+    git(shop.project, "clone", ".", "../clone")
+    clone = Vault(shop.project.parent / "clone/AIMemory")
+    assert list_events(clone, type="WORK_END").events and not show_status(clone).stuck
 
 
 @pytest.mark.parametrize("to", ["claude", "claude-opus-5"])

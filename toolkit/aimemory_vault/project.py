@@ -4,7 +4,7 @@ Every command gets one. Its parts are loaded when they are first used, so that `
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
@@ -37,6 +37,7 @@ class Project:
     default_author: str | None = None
     is_served: bool = False  # a server's client is asking
     progress: Callable[[int, int], None] = lambda done, total: None
+    while_reading: Callable[[], AbstractContextManager[None]] = nullcontext
 
     # What a command leaves to its front end.
     has_written: bool = False

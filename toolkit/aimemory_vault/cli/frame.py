@@ -11,7 +11,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, NamedTuple, NoReturn, TextIO
+from threading import Timer
+from typing import Annotated, Any, BinaryIO, NamedTuple, NoReturn, TextIO
 
 import typer
 from typer import Option
@@ -37,9 +38,6 @@ from aimemory_vault.command import carry_out
 from aimemory_vault.log.agents import USER
 from aimemory_vault.log.format import checked_agent
 from aimemory_vault.project import Project
-
-if TYPE_CHECKING:
-    from aimemory_vault.base.database import Db
 
 VaultOption = Annotated[
     str | None, Option("--vault", metavar="PATH", help="The project or its vault. Default: the nearest.")
@@ -238,26 +236,22 @@ def _in_project(act: Callable[[Project], Reply], given: dict[str, Any]) -> Reply
     agent = named_agent(given[AGENT]) if AGENT in given else None
     vault, dry_run = find_vault(given["vault"]), given.get(DRY_RUN, False)
     project = Project(vault, agent, dry_run, default_author=USER if is_terminal(sys.stdin) else None)
+    project.while_reading = saying_if_slow
     if is_terminal(sys.stderr):
-        project = _WatchedProject(vault, agent, dry_run, default_author=USER, progress=_sign_of_life())
+        project.default_author, project.progress = USER, _sign_of_life()
     return carry_out(project, lambda: act(project))._replace(once_said=project.once_said)
 
 
-class _WatchedProject(Project):
+@contextmanager
+def saying_if_slow() -> Iterator[None]:
     """Any command may be the first to read a large vault, and a person at a terminal is told."""
-
-    @contextmanager
-    def reading(self, own_files: bool = False) -> Iterator["Db"]:
-        from threading import Timer
-
-        timer = Timer(_PATIENCE_SECONDS, say, ("Reading the vault…", sys.stderr))
+    timer = Timer(_PATIENCE_SECONDS, say, ("Reading the vault…", sys.stderr))
+    if is_terminal(sys.stderr):
         timer.start()
-        try:
-            with super().reading(own_files) as db:
-                timer.cancel()
-                yield db
-        finally:
-            timer.cancel()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def _sign_of_life() -> Callable[[int, int], None]:

@@ -28,6 +28,7 @@ from aimemory_vault.cli.frame import (
     say,
     say_all,
     say_warnings,
+    saying_if_slow,
 )
 from aimemory_vault.cli.harnesses import CAUTIONS, connect_for_user, connection_lines, offer_capture
 from aimemory_vault.cli.obsidian import consent, installation_lines, opening_lines
@@ -88,7 +89,7 @@ def init(
     if local and shared:
         raise WrongUsage("usage", "a vault is either --local or --shared", "pass one of them")
     vault = local_place(place_for_vault(path)) if local else place_for_vault(path)
-    project = Project(vault, named_agent(agent), dry_run)
+    project = Project(vault, named_agent(agent), dry_run, while_reading=saying_if_slow)
     if shared and is_local(vault.paths):
         if dry_run:
             return Reply(None, [f"Would let git see {vault.root}."])

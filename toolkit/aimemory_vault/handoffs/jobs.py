@@ -1,10 +1,11 @@
 """What a job comes after, and the board of all jobs."""
 
+import json
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
 from aimemory_vault.base.classes import dataclass
-from aimemory_vault.base.database import Db
+from aimemory_vault.base.database import AMONG, Db
 from aimemory_vault.base.dates import spoken
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.names import handoff_path
@@ -101,14 +102,19 @@ def unfinished_predecessors(db: Db, job: Handoff) -> list[str]:
     return [other.topic if other else name for name, other in found if not other or not other.is_settled]
 
 
-def is_done_by_another(db: Db, end_id: str) -> bool:
-    """Whether a stuck end gave jobs back, as its author's next notes say, that are all finished by now."""
-    sql = """SELECT next.id, next.type = 'NOTE' AND instr(next.body, ?2) FROM events own
-        CROSS JOIN events next ON next.agent = own.agent AND next.seq > own.seq
-        WHERE own.id = ?1 ORDER BY next.seq LIMIT 20"""
-    notes = takewhile(lambda row: row[1], db.execute(sql, (end_id, f"\n{RELEASES}: ")).fetchall())
-    jobs = [job for note, _ in notes for job in handoffs.of_event(db, note)]
-    return bool(jobs) and all(latest_version(db, job).is_settled for job in jobs)
+def done_by_another(db: Db, end_ids: list[str]) -> set[str]:
+    """The stuck ends that gave jobs back, as their authors' next notes say, which are all finished by now."""
+    next_events = "FROM events WHERE agent = own.agent AND seq > own.seq ORDER BY seq"
+    gives_back = f"type = 'NOTE' AND instr(body, char(10) || '{RELEASES}: ')"
+    sql = f"SELECT id, agent, seq FROM events own WHERE id {AMONG} AND (SELECT {gives_back} {next_events})"
+    done = set()
+    for end, agent, seq in db.execute(sql, (json.dumps(end_ids),)):
+        sql = f"SELECT id, {gives_back} FROM events WHERE agent = ? AND seq > ? ORDER BY seq LIMIT 20"
+        notes = takewhile(lambda row: row[1], db.execute(sql, (agent, seq)).fetchall())
+        jobs = [job for note, _ in notes for job in handoffs.of_event(db, note)]
+        if jobs and all(latest_version(db, job).is_settled for job in jobs):
+            done.add(end)
+    return done
 
 
 def checked_after(db: Db, after: str, own_name: str) -> str | None:

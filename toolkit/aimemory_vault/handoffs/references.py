@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from aimemory_vault.base.decoding import as_seen
 from aimemory_vault.base.limits import ITEMS_PER_RECORD
 from aimemory_vault.base.names import folded
 from aimemory_vault.base.patterns import regex
@@ -96,6 +97,7 @@ def document_references(text: str) -> set[str]:
 
 def split_sends(body: str) -> tuple[str, list[Send]]:
     """The text before the first `→ name:`, and each addressed part after it."""
+    body = as_seen(body)
     arrows = list(islice(_ARROW.finditer(body), ITEMS_PER_RECORD)) or list(_BETWEEN.finditer(body))
     ends = [arrow.start() for arrow in arrows[1:]] + [len(body)]
     sends: list[Send] = []

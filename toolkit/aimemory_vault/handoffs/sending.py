@@ -27,7 +27,13 @@ from aimemory_vault.handoffs.responses import addresses_of, response_lines
 from aimemory_vault.handoffs.settling import branch_lines
 from aimemory_vault.harnesses import NAMES
 from aimemory_vault.log.agents import ANYONE, PANE, PANE_ADDRESS, USER, Roster
-from aimemory_vault.log.appending import date_for_a_file, even_without_the_log, log_event, masked
+from aimemory_vault.log.appending import (
+    date_for_a_file,
+    even_without_the_log,
+    log_event,
+    logged_together,
+    masked,
+)
 from aimemory_vault.log.format import checked_agent
 from aimemory_vault.log.tables import all_agents, last_seen_here, profile_of, roster_of
 from aimemory_vault.project import Project
@@ -175,7 +181,7 @@ def _deliver(project: Project, draft: HandoffDraft, topics: Iterable[str]) -> Se
     if not project.dry_run:
         project.keep(file)
         project.caller.note_sent(file)
-        with even_without_the_log():
+        with even_without_the_log(), logged_together(project):
             if not draft.is_reply:  # the protocol asks it of a sender; a reply makes do with one event
                 log_event(project, "FILES_CREATED", str(root / file))
             log_event(project, "HANDOFF", handoff_event(draft, file))

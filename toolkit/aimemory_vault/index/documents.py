@@ -64,7 +64,7 @@ def ingest_document(db: Db, path: str, data: bytes | None, backlog: Backlog) -> 
     if kind == "document" and is_listed and path not in MEMORY_FILES:
         store_page(db, read_page(document, markdown))
     if is_in_project:  # its form is the project's own business, and it answers no handoff
-        return [problem for problem in found if problem.code == "too_large"]
+        return [problem for problem in found if problem.code in ("too_large", "bad_bytes")]
     if kind != "copy":
         name_groups = name_groups_of(document)
         backlog.name_groups |= name_groups

@@ -188,7 +188,7 @@ def _place_in_tasks(db: Db, logged: Sequence[Event], tail: Sequence[Placed], sta
                     unmatched.append(_End(seq, meant, outcome, event.stamp))
                     early.setdefault(meant, unmatched[-1])
         placed.append(event._replace(seq=seq, task=task_id, outcome=outcome, branch=branch, log=log))
-    titled = ((*known[task_id], _plain_title(known[task_id])) for task_id in changed)
+    titled = ((*known[task_id], tasks.plain_title(known[task_id])) for task_id in changed)
     insert(db, "tasks", (*Task._fields, "plain_title"), titled)
     insert(db, "named_ends", _End._fields, unmatched)
     db.executemany("UPDATE events SET outcome = NULL WHERE seq = ?", ((seq,) for seq in replaced))
@@ -197,11 +197,6 @@ def _place_in_tasks(db: Db, logged: Sequence[Event], tail: Sequence[Placed], sta
 
 def _is_replaceable(end: Event) -> bool:
     return end.type == "WORK_END" and bool(bodies.read_turn(end.body))
-
-
-def _plain_title(task: Task) -> str | None:
-    """By which tasks count as attempts at the same work."""
-    return None if task.title == bodies.NO_TITLE else task.title.casefold().rstrip(". ")
 
 
 def _link(db: Db, logged: Sequence[Event], touches: _Touches, roots: set[str]) -> None:

@@ -61,10 +61,11 @@ def cache_of(
         is_level = False
         try:
             with connected(path, base, project.vault, project.failed_caches) as db:
-                _refresh(db, base, checkouts.around(base) if checkouts else scan or scan_sources(base))
-                _refresh_heard(db, base)
-                if variant == "all":
-                    refresh_sessions(db, base)
+                with project.while_reading():
+                    _refresh(db, base, checkouts.around(base) if checkouts else scan or scan_sources(base))
+                    _refresh_heard(db, base)
+                    if variant == "all":
+                        refresh_sessions(db, base)
                 # Every note and result needs it, so it is not passed along but set for this thread.
                 titles = get_meta(db, "handoff_titles", {})
                 use_naming(Naming(**get_meta(db, "naming", {}), handoff_titles=titles))

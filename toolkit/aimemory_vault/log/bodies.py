@@ -22,10 +22,14 @@ RECORD_ID = rf"{ID_PATTERN}|\bm[0-9a-f]{{8}}\b"  # also a memory entry's
 SUPERSEDING_TYPES = ("NOTE", "DECISION")
 DISMISSED = "Dismissed as abandoned:"
 FINISHES = "Finishes: "  # and a stuck task's id, since another log's end may sort later than this one
+AT_THE_COMMIT = "Logged at the commit, before the turn ended."
+PROVISIONAL_MARKS = (AT_THE_COMMIT, "Status: complete. Committing ")  # the second is in logs from 0.2.0
 UNCERTAIN = "uncertain"  # as a file's comment: another task may have made this change
 
 _FIELD = regex(r"(?m)^[ \t]{0,8}(?:[-*] )?\**([^\W\d][\w -]{0,30}?)\**[ ]?[:：]\**[ \t]*(.*)")
-_OF_THE_HANDOFF = regex(r"\n(?:File-status|Acting-for|Claim|Releases|On-branch): .*")
+_OF_THE_HANDOFF = regex(
+    r"\n(?:File-status|Acting-for|Claim|Releases|On-branch): .*|\nSession: .*(?=\nClaim: )"
+)
 # The protocol's closing words of a send, which its handoff's note shows better.
 _ROUTING = regex(
     r"(?m)(?<=[.?!。]) See \S*handoff_\S+$|^Re: \S*handoff\S+$|^Priority: \w+\.?(?: Reply by: .*)?$"

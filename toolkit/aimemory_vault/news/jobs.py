@@ -10,7 +10,7 @@ from aimemory_vault.handoffs.settling import Settled
 from aimemory_vault.project import Project
 from aimemory_vault.sessions import tables as sessions
 from aimemory_vault.sessions.claims import receive_handoff
-from aimemory_vault.sessions.continuing import record_of, unfinished_work
+from aimemory_vault.sessions.continuing import UnfinishedWork, record_of
 from aimemory_vault.tasks import tables as tasks
 
 
@@ -43,7 +43,7 @@ def _attempt(db: Db, vault: Vault, claim: Claim) -> str:
     where = f" on {claim.branch}" if claim.branch else ""
     text = f"{claim.agent} had it{where}. {claim.words or 'It stopped.'}"
     if claim.session and (story := sessions.story_of(db, claim.session)) and story.turns:
-        return f"{text}\n\n{record_of(unfinished_work(db, vault, story))}"
+        return f"{text}\n\n{record_of(UnfinishedWork(db, vault, story))}"
     # The holder's first task that had not ended when it took the job.
     condition = """agent = ? AND (end_seq IS NULL OR end_seq > (SELECT seq FROM events WHERE id = ?))
         ORDER BY end_seq IS NULL, end_seq, seq DESC LIMIT 1"""

@@ -44,13 +44,13 @@ def cut_short_section(db: Db, vault: Vault, caller: Caller) -> Section:
     """It goes to one reader, the first."""
     if not any(run.state == "interrupted" for run in sessions.latest(db, 5, worktree=str(vault.project))):
         return Section("", [])
-    from aimemory_vault.sessions.continuing import latest_story, todo_lines, unfinished_work  # seldom needed
+    from aimemory_vault.sessions.continuing import UnfinishedWork, latest_story, todo_lines  # seldom needed
 
     story = latest_story(db, vault, caller.session)
     is_cut_short = story and story.state == "interrupted" and story.key != caller.session
     if not story or not is_cut_short or cut_short_key(story) in caller.delivered_to_anybody:
         return Section("", [])
-    left = unfinished_work(db, vault, story)
+    left = UnfinishedWork(db, vault, story)
     failing, test = shorten(left.failing_command or "", 200), shorten(left.test_command or "", 200)
     output = left.failing_output and f"; its output ended: {' '.join(left.failing_output.split())[-300:]}"
     lines = {

@@ -9,6 +9,7 @@ from aimemory_vault.base.inert import counted, label, prose, shorten
 from aimemory_vault.base.names import PAGES, day_path, page_path
 from aimemory_vault.base.origins import Origin
 from aimemory_vault.desk import Item
+from aimemory_vault.log.bodies import PROVISIONAL_MARKS
 from aimemory_vault.log.format import Event
 from aimemory_vault.log.headers import UNKNOWN_TYPE
 from aimemory_vault.memory.decisions import Decision
@@ -52,7 +53,8 @@ def timeline(latest: Sequence[Event], total: int, agent: str | None = None, with
 
 def is_withdrawn(event: Event) -> bool:
     """An end that a hook logged only to go into a commit, once a later one has replaced it."""
-    return event.type == "WORK_END" and not event.outcome and ": Committing " in event.summary
+    is_replaced = event.type == "WORK_END" and not event.outcome
+    return is_replaced and any(mark in event.body for mark in PROVISIONAL_MARKS)
 
 
 def item_lines(items: Iterable[Item], with_date: bool = True, more: str = "") -> str:

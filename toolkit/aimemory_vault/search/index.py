@@ -21,7 +21,7 @@ from aimemory_vault.documents import tables as documents
 from aimemory_vault.documents.fields import read_kind
 from aimemory_vault.documents.markdown import Opening
 from aimemory_vault.index.refresh import current_cache
-from aimemory_vault.log.bodies import without_bookkeeping
+from aimemory_vault.log.bodies import PROVISIONAL_MARKS, without_bookkeeping
 from aimemory_vault.log.tables import NOT_REPLACED, NOT_ROUTINE
 from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.format import is_snapshot, without_entries
@@ -40,11 +40,14 @@ _BANDS = {"memory": (FIRST_MEMORY, FIRST_TURN), "session": (FIRST_TURN, END)}
 
 # An end that a hook logged for a commit, and that a later end has replaced. Its row stays empty.
 # The second wording is that of logs which release 0.2.0 wrote.
-_IS_VOID = f"""(NOT {NOT_REPLACED}
-    AND (instr(body, '. Logged at the commit, before') OR instr(body, 'Status: complete. Committing ')))"""
+_IS_PROVISIONAL = " OR ".join(f"instr(body, '{mark}')" for mark in PROVISIONAL_MARKS)
+_IS_VOID = f"(NOT {NOT_REPLACED} AND ({_IS_PROVISIONAL}))"
 SAYS_SOMETHING = f"""{NOT_ROUTINE} AND type NOT GLOB 'FILES*' AND type NOT GLOB 'MEMORY*' AND NOT {_IS_VOID}
     AND type NOT IN ('RE_ENGAGED', 'PROJECT_BOOTSTRAPPED', 'SESSION_START')"""
 
+_HEADER_LINE = regex(
+    r"(?m)^\*\*(?:From|From-vendor|To|Date|Type|Priority|Reply by|Re|Required capability)\*\*:(.*)"
+)
 _EVENT_BATCH, _DOCUMENT_BATCH = 2000, 40  # in one transaction, so that the watcher gets its turn at the cache
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 _INSERT = "INSERT INTO fulltext (rowid, title, body, extra) VALUES (?, ?, ?, ?)"
@@ -239,6 +242,8 @@ def _passages(db: Db, path: str) -> Iterator[tuple[Passage, str]]:
     pieces = list(_cut_up(text, documents.outline_of(db, path))) if text else []
     about = document.about  # it finds the first piece, which the summary fills if that is only a title
     for line, heading, body in pieces or [_Section(1, "", "")] * bool(about):
+        if kind == "handoff":  # its header finds it, but is no part of what it says
+            about, body = " ".join([about, *_HEADER_LINE.findall(body)]), _HEADER_LINE.sub("", body).strip()
         is_as_seeded = heading in filled_in or (f"# {heading}\n" in seeded and body in seeded)
         if (body or path != MEMORY) and not is_as_seeded:
             body = body or (document.summary if about and document.summary in about else "")

@@ -63,9 +63,6 @@ class UnfinishedWork:
         self.test_command, self.test_standing = test.line if test else "", last_test_standing(story, vault)
 
 
-unfinished_work = UnfinishedWork
-
-
 @dataclass
 class Continued:
     session: str

@@ -55,7 +55,7 @@ def log_before_commit(writer: Writer, command: str, folder: str, projects: list[
     subject = re.search(_COMMIT_SUBJECT, writer.redactor.message(command))
     committed = f"“{shorten(''.join(subject.groups('')), 200)}”" if subject else "the work"
     try:
-        _Scribe(there).log_all(f"Committed {committed}. Logged at the commit, before the turn ended.")
+        _Scribe(there).log_all(f"Committed {committed}. {bodies.AT_THE_COMMIT}")
     finally:
         stage_new_files(there.paths, writer.session)
 

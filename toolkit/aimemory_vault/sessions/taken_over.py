@@ -1,7 +1,9 @@
 """Whether work at which one session stopped was finished later."""
 
-from aimemory_vault.base.database import Db, column
-from aimemory_vault.handoffs.jobs import is_done_by_another
+import json
+
+from aimemory_vault.base.database import AMONG, Db, column
+from aimemory_vault.handoffs.jobs import done_by_another
 from aimemory_vault.sessions import tables as sessions
 from aimemory_vault.sessions.model import ANSWERED
 from aimemory_vault.sessions.tables import TurnOf
@@ -9,28 +11,29 @@ from aimemory_vault.sessions.wording import STOPPED_ON_A_QUESTION
 from aimemory_vault.tasks import tables as tasks
 
 _MOST_LATER = 10  # turns that are looked at
+_OF_SESSIONS = f"""SELECT id, task, instr(body, ?2) AS is_question FROM events e
+    WHERE id {AMONG} AND (is_question OR EXISTS (SELECT 1 FROM session_turns WHERE task = e.task))"""
 _SETTLED_HANDOFF = """SELECT 1 FROM handoffs
     WHERE status IN ('answered', 'closed') AND topic GLOB 'continue-*' AND instr(data, ?)"""
 
 
 def still_stuck(db: Db) -> list[str]:
     """The ids of the blocked and partial ends whose work nobody has finished, newest first."""
-    ends = [end for end in tasks.stuck_ends(db) if not is_done_by_another(db, end)]
-    if not sessions.latest(db, 1):
-        return ends
-    return [end for end in ends if not _has_moved_on(db, end)]
+    ends = tasks.stuck_ends(db)
+    settled = done_by_another(db, ends)
+    for end, task, is_question in db.execute(_OF_SESSIONS, (json.dumps(ends), STOPPED_ON_A_QUESTION)):
+        if _has_moved_on(db, sessions.turns_of_task(db, task), is_question):
+            settled.add(end)
+    return [end for end in ends if end not in settled]
 
 
-def _has_moved_on(db: Db, end: str) -> bool:
-    """A question waits for the user instead, and is stuck only if its session ends with no reply."""
-    turns = sessions.turns_of_task(db, tasks.ended_by(db, end) or "")
-    if turns and column(
-        db, "SELECT 1 FROM events WHERE id = ? AND instr(body, ?)", end, STOPPED_ON_A_QUESTION
-    ):
-        session = sessions.by_key(db, turns[-1].key)
-        if session and (not session.ended_at or session.turn_count > turns[-1].turn):
+def _has_moved_on(db: Db, turns: list[TurnOf], is_question: bool) -> bool:
+    """A question is stuck only if its session is known to have ended with no reply, so never in a clone."""
+    if is_question:
+        session = sessions.by_key(db, turns[-1].key) if turns else None
+        if not session or not session.ended_at or session.turn_count > turns[-1].turn:
             return True
-    return bool(turns) and is_finished(db, turns[-1])
+    return is_finished(db, turns[-1])
 
 
 def is_finished(db: Db, stopped: TurnOf) -> bool:

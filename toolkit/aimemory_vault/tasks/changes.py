@@ -170,11 +170,6 @@ def commit_at(checkout: Path, when: str | None = None) -> str | None:
     return _git(checkout, "rev-list", "-1", "--ignore-missing", *limit, "HEAD", "--").strip() or None
 
 
-def branch(checkout: Path) -> str | None:
-    name = run_git(checkout, "branch", "--show-current")
-    return None if name is None else name.strip() or "detached HEAD"
-
-
 def modified_at(path: Path) -> float:
     """For a deleted file, when its folder changed."""
     status = os.lstat(next(place for place in (path, *path.parents) if os.path.lexists(place)))

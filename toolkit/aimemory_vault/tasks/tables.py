@@ -138,11 +138,6 @@ def by_ids(db: Db, ids: Iterable[str]) -> list[Task]:
     return select(db, f"id {AMONG} ORDER BY seq", json.dumps(list(ids)))
 
 
-def ended_by(db: Db, end_id: str) -> str | None:
-    """The id of the task that an event ends."""
-    return next(iter(column(db, "SELECT task FROM events WHERE id = ?", end_id)), None)
-
-
 def context_of(db: Db, task: Task) -> TaskContext | None:
     return read_context(events.by_seq(db, task.seq).body)
 
