@@ -102,3 +102,11 @@ def test_no_transcript_trips_an_import(shop, home, name, seed):
             path.with_stem(f"{path.stem}0").write_bytes(b"\n".join(mangled(row, chance) for row in rows))
     assert result(shop, "sessions", "import")["imported"]
     assert_all_reads_well(shop)
+
+
+def test_a_folder_that_is_far_too_deep_is_not_searched(shop, monkeypatch):
+    looks, lexists = [], os.path.lexists
+    monkeypatch.setattr(os.path, "lexists", lambda path: looks.append(path) or lexists(path))
+    payload = {"session_id": "deep", "cwd": f"{shop.project}{'/a' * 300}"}
+    assert "AIMemory brief" in hook("claude", "SessionStart", payload)
+    assert len(looks) < 1000

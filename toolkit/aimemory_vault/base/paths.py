@@ -16,6 +16,7 @@ FOLDER_NAME = "AIMemory"
 WORK_LOG = "work.log"
 IN_PROJECT = "../"  # begins the name of a source that lies in the project, wherever the vault is
 
+_LONGEST_PATH = 32_767  # on Windows; elsewhere it is less
 _OTHER_SOURCES = ("handoff_*.md", "handoffs/*.md", "archive/work-*.log", "sessions/*.log", "agent-memory.md")
 
 
@@ -185,6 +186,9 @@ def _borrowed_vault(folder: str, name: str = FOLDER_NAME) -> str | None:
 
 
 def _upwards(folder: str) -> Iterator[str]:
-    yield folder
-    while (parent := os.path.dirname(folder)) != folder:
-        yield (folder := parent)
+    """Those that exist, since a payload may name one that is thousands deep."""
+    below, folder = None, folder[:_LONGEST_PATH]
+    while folder != below:
+        if os.path.isdir(folder):
+            yield folder
+        below, folder = folder, os.path.dirname(folder)
