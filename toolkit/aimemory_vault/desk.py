@@ -7,7 +7,6 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import field
-from functools import cache, partial
 from itertools import islice
 
 from aimemory_vault.base.classes import dataclass
@@ -29,7 +28,6 @@ from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.decisions import Decision
 from aimemory_vault.memory.format import Entry
 from aimemory_vault.sessions import tables as sessions
-from aimemory_vault.sessions.model import ANSWERED
 from aimemory_vault.sessions.tables import Session
 from aimemory_vault.sessions.taken_over import is_finished
 from aimemory_vault.tasks import tables as tasks
@@ -288,28 +286,29 @@ def _closed_handoffs(db: Db, closes: Sequence[Event], most: int) -> list[Item]:
 
 def _answered_turns(db: Db, date: str, not_done: Collection[str]) -> Iterator[Item]:
     """That day's requests that the log does not hold as tasks, newest first, each with its own answer."""
-    story_of = cache(partial(sessions.story_of, db))
-    for listed in reversed(sessions.turns_on(db, date)):
-        if listed.task or f"{listed.key} {listed.turn}" in not_done:
-            continue
-        session, story = sessions.by_key(db, listed.key), story_of(listed.key)
-        if session and story and (turn := story.turns[listed.turn - 1]).outcome == ANSWERED:
-            item = _session_item(session, listed.request)
-            item.state, item.at = "answered", turn.began_at[:16]
-            item.detail = shorten(turn.answer, DETAIL_CHARS)
-            item.commits, item.tests_failed = list(turn.commits), story.has_failing_tests([turn])
+    for turn, answer, commits in sessions.answers_on(db, date):
+        if f"{turn.key} {turn.turn}" not in not_done and (session := sessions.by_key(db, turn.key)):
+            item = _session_item(session, turn.request)
+            item.state, item.at, item.detail, item.commits = (
+                "answered",
+                turn.began_at[:16],
+                answer,
+                commits.split(),
+            )
+            item.tests_failed = sessions.has_failing_tests(db, turn.key, "turn = ?", turn.turn)
             yield item
 
 
 def _has_failing_tests(db: Db, task: Task) -> bool:
     """In the turns that were logged as this task, or else in those of its session while it was open."""
-    logged = sessions.turns_of_task(db, task.id)
-    key = logged[-1].key if logged else tasks.session_of(db, task)
-    if not key or not (story := sessions.story_of(db, key)):
-        return False
-    first, last = task.started_at[:16], (task.ended_at or "")[:16]
-    meanwhile = (t for t in story.turns if t.began_at[:16] <= last and t.last_at[:16] >= first)
-    return story.has_failing_tests([turn for turn in story.turns if turn.task == task.id] or meanwhile)
+    if logged := sessions.turns_of_task(db, task.id):
+        return sessions.has_failing_tests(db, logged[-1].key, "task = ?", task.id)
+    meanwhile = (
+        "substr(began_at, 1, 16) <= ? AND until >= ?",
+        (task.ended_at or "")[:16],
+        task.started_at[:16],
+    )
+    return sessions.has_failing_tests(db, tasks.session_of(db, task) or "", *meanwhile)
 
 
 def _handoff_item(handoff: Handoff) -> Item:

@@ -157,8 +157,10 @@ CREATE INDEX sessions_by_time ON sessions (last_at);
 CREATE INDEX sessions_by_agent ON sessions (agent, last_at);
 CREATE INDEX sessions_that_wait ON sessions (last_at) WHERE waits_for IS NOT NULL;
 CREATE TABLE session_logs (key TEXT PRIMARY KEY, log BLOB);
+-- `answer` is its start, if the turn was answered. `tests` is the result of its last test run, if it had one.
 CREATE TABLE session_turns (
-    key TEXT, turn INTEGER, line INTEGER, began_at TEXT, request TEXT, task TEXT, PRIMARY KEY (key, turn)
+    key TEXT, turn INTEGER, line INTEGER, began_at TEXT, request TEXT, task TEXT,
+    until TEXT, answer TEXT, commits TEXT, tests TEXT, PRIMARY KEY (key, turn)
 ) WITHOUT ROWID;
 CREATE INDEX session_turns_by_time ON session_turns (began_at);
 CREATE INDEX session_turns_by_task ON session_turns (task) WHERE task IS NOT NULL;

@@ -39,7 +39,6 @@ ANY_ROW = "NOT NULL"  # what the number of a row must be, in SQL, when no filter
 _BANDS = {"memory": (FIRST_MEMORY, FIRST_TURN), "session": (FIRST_TURN, END)}
 
 # An end that a hook logged for a commit, and that a later end has replaced. Its row stays empty.
-# The second wording is that of logs which release 0.2.0 wrote.
 _IS_PROVISIONAL = " OR ".join(f"instr(body, '{mark}')" for mark in PROVISIONAL_MARKS)
 _IS_VOID = f"(NOT {NOT_REPLACED} AND ({_IS_PROVISIONAL}))"
 SAYS_SOMETHING = f"""{NOT_ROUTINE} AND type NOT GLOB 'FILES*' AND type NOT GLOB 'MEMORY*' AND NOT {_IS_VOID}

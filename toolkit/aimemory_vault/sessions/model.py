@@ -1,7 +1,6 @@
 """A captured session as a story: its entries gathered into turns, whatever their order."""
 
 import re
-from collections.abc import Iterable
 from functools import cached_property
 
 from aimemory_vault.sessions import format as session_log
@@ -150,11 +149,6 @@ class Story:
     @property
     def files(self) -> list[str]:
         return list(dict.fromkeys(path for turn in self.turns for path in turn.files))
-
-    def has_failing_tests(self, turns: Iterable[Turn]) -> bool:
-        """Whether the last test run of these turns failed, and the session has not got it to pass since."""
-        runs = [command for turn in turns for command in turn.commands if command.is_test]
-        return bool(runs and self.last_test and runs[-1].result == self.last_test.result == "failed")
 
     @property
     def commits(self) -> list[str]:

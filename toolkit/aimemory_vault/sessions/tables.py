@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.system import status_of
 from aimemory_vault.log.bodies import read_context
 from aimemory_vault.sessions.lessons import TURNS_BACK, Lesson, explanations, lessons_of
-from aimemory_vault.sessions.model import RESTORED, Story
+from aimemory_vault.sessions.model import ANSWERED, RESTORED, Story, Turn
 from aimemory_vault.sessions.store import captured_folder, log_path, story_in
 
 SOURCES = "captured/"  # how the search index names a session's log
@@ -135,6 +135,21 @@ def turns_on(db: Db, day: str) -> list[TurnOf]:
 
 def turns_of_task(db: Db, task_id: str) -> list[TurnOf]:
     return _turns(db, f"t.task = ? {_LATEST_FIRST}", task_id)[::-1]
+
+
+def answers_on(db: Db, day: str) -> Iterator[tuple[TurnOf, str, str]]:
+    """The answered turns that are no tasks, the latest first, each with its answer and its commits."""
+    sql = f"""SELECT {_TURN}, t.answer, t.commits FROM {_TURNS}
+        WHERE t.began_at > ?1 AND t.began_at < ?1 || 'U' AND +t.task IS NULL AND t.answer IS NOT NULL"""
+    rows = db.execute(f"{sql} {_LATEST_FIRST}", (day,)).fetchall()
+    return ((TurnOf(*turn), answer, commits) for *turn, answer, commits in rows)
+
+
+def has_failing_tests(db: Db, key: str, turns: str, *parameters: object) -> bool:
+    """Whether the last test run in those turns failed, and the session has not got it to pass since."""
+    last = """SELECT tests FROM session_turns WHERE key = ? AND tests IS NOT NULL AND {}
+        ORDER BY turn DESC LIMIT 1"""
+    return column(db, last.format(turns), key, *parameters) == ["failed"] == column(db, last.format(1), key)
 
 
 def commits_of_task(db: Db, task_id: str) -> list[str]:
@@ -268,8 +283,8 @@ def _store(db: Db, story: Story, signature: str, first: int) -> None:
     )
     insert(db, "sessions", (*Session._fields, "signature"), [(*session, signature)])
     insert(db, "session_logs", ("key", "log"), [(key, story.log)])
-    rows = [(key, t.number, t.line, t.began_at, shorten(t.request, 120), t.task or None) for t in turns]
-    insert(db, "session_turns", ("key", "turn", "line", "began_at", "request", "task"), rows)
+    rows = ((key, *_turn_row(turn)) for turn in turns)
+    db.executemany("INSERT INTO session_turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     files = [
         (key, turn.number, path, RESTORED if turn.has_undone(path) else action, path in turn.uncertain)
         for turn in turns
@@ -282,6 +297,13 @@ def _store(db: Db, story: Story, signature: str, first: int) -> None:
         row = (key, lesson.turn, lesson.at, lesson.revert, json.dumps(lesson))
         insert(db, "lessons", ("key", "turn", "at", "revert", "data"), [row])
         insert(db, "lesson_files", ("key", "turn", "path"), ((key, lesson.turn, p) for p in lesson.files))
+
+
+def _turn_row(turn: Turn) -> tuple[object, ...]:
+    start = (turn.number, turn.line, turn.began_at, shorten(turn.request, 120), turn.task or None)
+    answer = shorten(turn.answer, 200) if turn.outcome == ANSWERED else None
+    tests = next((command.result for command in reversed(turn.commands) if command.is_test), None)
+    return (*start, turn.last_at, answer, " ".join(turn.commits), tests)
 
 
 def _record_session(db: Db, key: str, first: int) -> Changed:
