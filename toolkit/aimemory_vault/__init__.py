@@ -1,3 +1,3 @@
 """aimemory-vault. The commands are the public interface; these modules are internal."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
