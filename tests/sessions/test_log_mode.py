@@ -386,3 +386,35 @@ def test_the_turn_that_finishes_a_continued_session_closes_its_handoff(shop, win
     window.write("rye.txt")
     window.answer()
     assert shop.session_logs().count("| HANDOFF_CLOSED") == 1
+
+
+def test_other_work_after_a_question_closes_no_continued_session(shop, window):
+    left = Window(shop, "left", "gpt-5")
+    left.prompt("Add refunds")
+    left.close()
+    sent = result(shop, "continue", "--to", "claude", "--yes")
+    window.prompt(sent.paste)
+    window.answer("Cash or vouchers?")
+    window.prompt("Leave that for tomorrow, and fix the typo")
+    window.write("README.md", "A shop.")
+    window.answer("It is fixed.")
+    assert show_handoff(shop, sent.file).handoff.status == "open"
+
+
+def test_a_private_turns_decision_stays_private_after_a_change_of_mode(shop, window):
+    capture(shop, "private")
+    window.prompt("Who should leave?")
+    window.answer("Decision: the zebra leaves on Monday.")
+    capture(shop, "log")
+    window.close()
+    assert not result(shop, "decisions").decisions
+
+
+def test_an_edit_that_cursor_reports_late_begins_no_task(shop):
+    capture(shop, "log")
+    common = {"conversation_id": "one", "generation_id": "g", "workspace_roots": [str(shop.project)]}
+    hook("cursor", "beforeSubmitPrompt", common | {"prompt": "Price the rye"})
+    hook("cursor", "stop", common | {"status": "completed"})
+    hook("cursor", "afterFileEdit", common | {"file_path": str(write(shop, "../rye.txt", "4"))})
+    hook("cursor", "sessionEnd", common)
+    assert tasks(shop) == [("Price the rye", "complete", 1)]

@@ -54,8 +54,8 @@ class Cursor(Harness):
         session = string(payload, "conversation_id") or string(payload, "session_id")
         event = HookEvent(kind, session, cwd, string(payload, "model_id") or string(payload, "model"))
         event.other_folders = roots
-        if kind not in events.TOOLS:
-            event.key = event.turn = string(payload, "generation_id")
+        event.turn = string(payload, "generation_id")
+        event.key = "" if kind in events.TOOLS else event.turn
         if kind in (events.PROMPT, events.MESSAGE):
             event.text = string(payload, "prompt" if kind == events.PROMPT else "text").strip()
         elif name == "afterFileEdit":

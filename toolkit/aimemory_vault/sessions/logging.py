@@ -263,18 +263,23 @@ def _last_words(turn: Turn) -> list[tuple[str, str]]:
 
     They are its `Decision:` lines outside code, and the close of the `continue` handoff that it has finished.
     """
-    if not turn.has_unlogged_answer:
+    if not turn.has_unlogged_answer or not turn.is_for_log:
         return []
     prose = re.sub(r"(?s)```.*?```", "", turn.answer)
     decided = (shorten(text, _DECISION_CHARS) for text in re.findall(bodies.LABELLED_DECISION, prose))
     found = [("NOTE", text) for text in dict.fromkeys(decided) if not text.endswith("?")][:_MOST_DECISIONS]
     if turn.files or turn.commits:
         asked = turn
-        while asked.before and (asked.goes_on or asked.before.question):
+        while asked.before and (asked.goes_on or _replies(asked, asked.before)):
             asked = asked.before
         if (named := re.search(_CONTINUATION, asked.opening)) and _outcome(turn)[0] == "complete":
             found.append(("HANDOFF_CLOSED", named[0]))
     return found
+
+
+def _replies(turn: Turn, before: Turn) -> bool:
+    """After a question, the user may also turn to something else."""
+    return bool(before.question and turn.files.keys() & before.files.keys())
 
 
 def _log(project: Project, kind: str, body: str, last_line: str, when: datetime.datetime | None) -> str:
