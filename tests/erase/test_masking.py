@@ -276,3 +276,12 @@ def test_beside_a_watcher_and_a_busy_writer(shop):
     finally:
         stop_watcher(shop)
     assert notes_in(shop) == sorted(["base", MASK, *loaves]) and holders(SECRET, shop) == []
+
+
+def test_a_secret_that_grep_has_coloured_is_masked_and_can_be_erased(shop):
+    start, rest = "gh" + "p_", "aB3dE6gH9jK2mN5pQ8" + "sT1vW4yZ7bC0eF3hJ6"
+    append(shop, event(body=f"Found \x1b[01;31m\x1b[K{start}\x1b[m\x1b[K{rest} there"))
+    sync(shop)
+    assert not any(rest in each.path.read_text() for each in notes(shop))
+    erase_text(shop, start + rest)
+    assert rest not in shop.read_text("work.log")

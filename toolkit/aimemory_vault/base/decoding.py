@@ -6,7 +6,7 @@ from itertools import chain, count, islice
 from typing import NamedTuple
 
 from aimemory_vault.base.limits import EVENT_CHARS
-from aimemory_vault.base.patterns import regex
+from aimemory_vault.base.patterns import COLOUR, regex
 
 # Windows PowerShell 5.1 appends UTF-16LE, with no BOM, to a UTF-8 file. Two stray bytes can look
 # like a BOM, so inside a file a NUL has to follow on their line.
@@ -98,7 +98,7 @@ def decode(data: bytes, start: int = 0, number: int = 1, only_near: str = "") ->
 
 def as_seen(text: str) -> str:
     """Without a terminal's colours, a web page's no-break spaces, or an East Asian space after a mark."""
-    text = re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
+    text = re.sub(COLOUR, "", text).replace("\xa0", " ")
     return re.sub("\u3000(?<=[-#*+:].)", " ", text)
 
 

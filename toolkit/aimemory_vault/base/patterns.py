@@ -2,6 +2,8 @@
 
 import re
 
+COLOUR = r"\x1b\[[\d;]*[mK]"  # a terminal's code, with the one that grep adds to each
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     regex = re.compile

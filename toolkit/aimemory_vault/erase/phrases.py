@@ -11,7 +11,7 @@ from functools import cached_property
 
 from aimemory_vault.base.inert import Z
 from aimemory_vault.base.names import short_hash, slug
-from aimemory_vault.base.patterns import regex
+from aimemory_vault.base.patterns import COLOUR, regex
 
 MASK = "[masked text]"
 
@@ -62,7 +62,8 @@ class Phrase:
         # A title is a text's first line, and some are cut with no sign of it.
         line_end = next((at for at, each in enumerate(characters) if "\n" in each), _UNSIGNED_CUT_CHARS)
         cuts = {_TELLING_CHARS: "…", max(_TELLING_CHARS, min(line_end, _UNSIGNED_CUT_CHARS)): _ENDS_TEXT}
-        written, in_name = _or_cut(map(_spellings, characters), cuts), "(?!)"
+        spelt = (f"{_spellings(each)}(?:{COLOUR})*+" for each in characters)
+        written, in_name = _or_cut(spelt, cuts), "(?!)"
         if len(self._slug) >= _SLUG_CHARS:
             in_name = _or_cut(self._slug, {_TELLING_CHARS: _ENDS_NAME})
         return re.compile(f"{written}|(?P<slug>{in_name})", re.IGNORECASE)
@@ -70,7 +71,7 @@ class Phrase:
 
 def as_searchable(data: bytes) -> bytes:
     """Without NULs, the ASCII in UTF-16 reads as it does in UTF-8."""
-    return data.replace(b"\x00", b"").lower()
+    return re.sub(COLOUR.encode(), b"", data.replace(b"\x00", b"")).lower()
 
 
 def _or_cut(pieces: Iterable[str], cuts: Mapping[int, str]) -> str:

@@ -9,6 +9,7 @@ from bisect import bisect
 from collections import namedtuple
 from collections.abc import Sequence
 
+from aimemory_vault.base.patterns import COLOUR
 from aimemory_vault.base.secrets import commands, labels, shapes
 from aimemory_vault.base.secrets.values import Span
 
@@ -31,6 +32,8 @@ def mask(text: str, not_secrets: Sequence[str] = ()) -> tuple[str, list[Secret]]
 
     Whatever lies within one of the words or phrases in `not_secrets` stays.
     """
+    if "\x1b" in text and _spans(plain := re.sub(COLOUR, "", text), not_secrets):
+        text = plain  # a colour could split a secret, which readers would show whole
     found: list[Secret] = []
     for _ in range(_ROUNDS):  # a mask can bring a label within reach of another value
         spans = _spans(text, not_secrets)
