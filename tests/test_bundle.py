@@ -201,3 +201,7 @@ def test_private_parts_do_not_come_in(vault, pack):
     import_bundle(vault, pack(HAND_WRITTEN))
     assert bodies(vault) == ["Rye", "b"]
     assert not any("Ann owes" in vault.read_text(name) for name in HAND_WRITTEN)
+
+
+def test_a_home_that_does_not_exist_is_an_ordinary_missing_path(vault):
+    assert ask(vault, "import", "~nobody-of-this-name/memory.zip").error.code == "io_error"

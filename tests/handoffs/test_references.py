@@ -1,6 +1,8 @@
 import pytest
 
 from aimemory_vault.handoffs.references import document_references, handoff_references, split_sends
+from driver import list_handoffs
+from helpers import write
 
 
 @pytest.mark.parametrize(
@@ -55,3 +57,10 @@ def test_document_references():
     found = document_references(text)
     assert {"plan.md", "docs/a.md", "menu ideas.md", "b c.md"} <= found
     assert not {"d.md", "/etc/d.md"} & found
+
+
+def test_nested_properties_do_not_address_or_close_a_handoff(vault):
+    header = "**From**: ann\n**To**: bob\n**Type**: QUESTION\n**Status**: open\n"
+    write(vault, "handoff_rye.ann.md", f"---\nmetadata: {{status: done, to: prod}}\n---\n# Rye\n\n{header}")
+    (handoff,) = list_handoffs(vault).handoffs
+    assert (handoff.status, handoff.recipients) == ("open", ["bob"])

@@ -238,3 +238,5 @@ def test_a_handoff_is_found_by_its_header_but_quoted_without_it(vault):
     for query in ("oven", "proposal"):
         (hit,) = search(vault, query, kind="handoff").hits
         assert hit.title == "Is the oven hot?" and "Priority" not in hit.snippet
+    write(vault, "handoff_mail.ann.md", "# Mail\n\n**To**: bob\n\n## Draft\n\n**To**: quagga\n")
+    assert "quagga" in search(vault, "quagga").hits[0].snippet

@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 from driver import Vault, connect, printed_warnings
 from helpers import snapshot, write
@@ -106,6 +107,15 @@ def test_an_inline_entry_is_removed_after_reformatting_but_not_after_an_edit(vau
     path.write_text(connected.replace(" = ", "="))
     connect(vault, ["codex"], remove=True)
     assert tomllib.loads(path.read_text()) == {"mcp_servers": {}}
+
+
+def test_an_inline_entry_is_removed_after_it_has_become_a_section(vault, put):
+    path = put(".codex/config.toml", "mcp_servers = {}")
+    connect(vault, ["codex"])
+    servers = tomllib.loads(path.read_text())["mcp_servers"] | {"own": {"command": "x"}}
+    path.write_text(tomlkit.dumps({"mcp_servers": servers}))
+    connect(vault, ["codex"], remove=True)
+    assert tomllib.loads(path.read_text()) == {"mcp_servers": {"own": {"command": "x"}}}
 
 
 def test_allow_adds_rules_for_harmless_commands_and_leaves_the_users_own(vault, put):

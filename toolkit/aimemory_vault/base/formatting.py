@@ -7,6 +7,7 @@ NO_MARKDOWNLINT = "<!-- markdownlint-disable-file -->"
 # The rule always finds fault, so that ESLint never reports the comment before it as unused.
 NO_ESLINT = '/* eslint-disable */\n/* eslint max-lines: ["error", 5] */\n'
 
+_NO_BIOME = "".join(f"// biome-ignore-all {part}: generated\n" for part in ("format", "lint", "assist"))
 # White space, quotes, separators, brackets, escapes, and the marks of emphasis, lists, tables and fences.
 _A_MATTER_OF_STYLE = b" \t\r\n\"',;()[]\\*_-:|>`~"
 
@@ -31,7 +32,7 @@ def with_markers(content: str, is_script: bool) -> str:
     """A whole file of ours. Prettier has no comment for a whole script, so each statement gets one."""
     if is_script:
         statement = r"(?m)^(?=(?:import|export|const|let|async|function) )"
-        return NO_ESLINT + re.sub(statement, "// prettier-ignore\n", content)
+        return _NO_BIOME + NO_ESLINT + re.sub(statement, "// prettier-ignore\n", content)
     properties, rule, body = (
         content.partition("\n---\n\n") if content.startswith("---") else ("", "", content)
     )

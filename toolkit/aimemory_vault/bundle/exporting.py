@@ -37,7 +37,7 @@ class BundleExport:
 
 
 def export_vault(project: Project, file: Path, mask_secrets: bool, force: bool = False) -> BundleExport:
-    vault, dry_run, file = project.vault, project.dry_run, file.expanduser().absolute()
+    vault, dry_run, file = project.vault, project.dry_run, Path(os.path.expanduser(file)).absolute()
     if file.is_dir() or kind_of(file.name):
         raise Failure("bad_name", f"{file} cannot be a bundle", "name a file such as memory.zip")
     files, places, not_secrets = {}, [], project.settings.not_secrets

@@ -1,5 +1,6 @@
 """`aimemory meaning`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -29,7 +30,7 @@ def on(
     Example: aimemory meaning on --yes
     """
     with vectors_progress() as project.progress:
-        return _reply(turn_on(project, model and model.expanduser(), consent(yes)))
+        return _reply(turn_on(project, model and Path(os.path.expanduser(model)), consent(yes)))
 
 
 @command(group, "status")

@@ -1,5 +1,6 @@
 """`aimemory service …`."""
 
+import os
 from pathlib import Path
 
 from aimemory_vault.base.paths import FOLDER_NAME
@@ -62,7 +63,7 @@ def _plan(verb: str, change: ServiceChange) -> list[str]:
 
 
 def _vault_even_if_gone(path: str | None) -> Vault:
-    if not path or (folder := Path(path).expanduser().resolve()).exists():
+    if not path or (folder := Path(os.path.expanduser(path)).resolve()).exists():
         return find_vault(path)
     gone = (Vault(folder), Vault(folder / FOLDER_NAME))
     return next((vault for vault in gone if service_status(vault).installed), None) or find_vault(path)

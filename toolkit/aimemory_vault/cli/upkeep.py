@@ -1,5 +1,6 @@
 """`aimemory rotate`, `digest`, `doctor`, `export`, `import` and `unmerged …`."""
 
+import os
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -140,7 +141,7 @@ def import_(
     """
     from aimemory_vault.bundle.importing import import_bundle
 
-    if (file := file.expanduser()).is_dir():
+    if (file := Path(os.path.expanduser(file))).is_dir():
         return _import_claims(project, file)
     done = import_bundle(project, file)
     lists = {"new": done.created, "appended to": done.appended}

@@ -85,13 +85,12 @@ def document_from(path: str, markdown: Markdown) -> Document:
     frontmatter, title = markdown.frontmatter, markdown.title
     heading = title.heading if title else ""
     name = heading if title and title.level == 1 else frontmatter.first("name")
-    stated = {} if frontmatter.is_broken else frontmatter.values
     lines = (line for section in markdown.sections for line in section.lines)
     document = Document(
         path,
         title=shorten(frontmatter.first("title") or name or heading, 120),
         summary=shorten(frontmatter.first("summary", "description"), 300) or _summary(markdown.sections),
-        fields={key: ", ".join(items) for label, items in stated.items() if items and (key := key_of(label))},
+        fields={key: text for label, text in frontmatter.header.items() if text and (key := key_of(label))},
         actions=_action_items(markdown),
         has_question=any(re.search(r"\?(?!\w)|？", line) for line in lines),
         broken_frontmatter=frontmatter.is_broken,

@@ -32,6 +32,7 @@ class Frontmatter:
     values: dict[str, list[str]] = field(default_factory=dict)  # each field's items, even if it is broken
     last_line: int = 0
     is_broken: bool = False  # then its lines are read like the rest of the file too
+    header: dict[str, str] = field(default_factory=dict)  # the top level alone, which can address a handoff
 
     def first(self, *keys: str) -> str:
         """The text of the first of these fields that has any."""
@@ -153,7 +154,9 @@ def _read_frontmatter(text: str) -> Frontmatter:
     if isinstance(loaded, dict):
         nested = loaded.get("metadata")  # where Claude Code puts a memory's type
         pairs = [*(nested.items() if isinstance(nested, dict) else ()), *loaded.items()]
-        return Frontmatter({_key(key): _items(value, 3) for key, value in pairs[:_MOST_ITEMS]}, last_line)
+        values = {_key(key): _items(value, 3) for key, value in pairs[:_MOST_ITEMS]}
+        header = {str(key): ", ".join(_items(value, 2)) for key, value in loaded.items()}
+        return Frontmatter(values, last_line, header=header)
     if _OPENS_WITH_KEY.match(source := source[:FRONTMATTER_CHARS]):
         values = {_key(key): _loose_items(rest) for key, rest in _LOOSE.findall(source)}
         return Frontmatter(values, last_line, is_broken=True)

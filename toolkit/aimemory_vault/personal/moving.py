@@ -1,5 +1,6 @@
 """`init --personal`: moving the personal folder, perhaps to one that another machine has filled."""
 
+import os
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,7 @@ class PersonalFolder:
 
 def move_personal_folder(path: Path, dry_run: bool) -> PersonalFolder:
     """The old files go last, so a move that is cut short loses nothing, and can be run again."""
-    old, new = folder.personal_folder(), Vault(path.expanduser().resolve())
+    old, new = folder.personal_folder(), Vault(Path(os.path.expanduser(path)).resolve())
     _check_place(new.root)
     desk = (folder.DESK_PAGE, folder.DESK_BASE, f"{folder.DESK_NOTES}/*.md", folder.RESCUED_NOTES)
     names = [

@@ -241,7 +241,7 @@ def _passages(db: Db, path: str) -> Iterator[tuple[Passage, str]]:
     pieces = list(_cut_up(text, documents.outline_of(db, path))) if text else []
     about = document.about  # it finds the first piece, which the summary fills if that is only a title
     for line, heading, body in pieces or [_Section(1, "", "")] * bool(about):
-        if kind == "handoff":  # its header finds it, but is no part of what it says
+        if kind == "handoff" and pieces and line == pieces[0].line:  # its header finds it, but is not quoted
             about, body = " ".join([about, *_HEADER_LINE.findall(body)]), _HEADER_LINE.sub("", body).strip()
         is_as_seeded = heading in filled_in or (f"# {heading}\n" in seeded and body in seeded)
         if (body or path != MEMORY) and not is_as_seeded:

@@ -207,7 +207,7 @@ def _named(names: Sequence[str]) -> list[Harness]:
 
 def _project_and_folder(vault: Vault, near: Path | None) -> tuple[Path, str]:
     """The wiring goes beside the vault, or beside the link to it, and calls it by its name there."""
-    project = replace(vault, near=near.expanduser()).project if near else vault.project
+    project = replace(vault, near=Path(os.path.expanduser(near))).project if near else vault.project
     if Path(os.path.realpath(project / FOLDER_NAME)) == vault.root:
         return project, FOLDER_NAME
     return vault.root.parent, vault.root.name

@@ -172,8 +172,9 @@ class TomlEntry:
         if not entry:
             return text
         inline = r"aimemory\s*=\s*\{[^{}]*\}"
-        tries = _each_replaced(text, rf"{inline}(, ?)?|,\s*{inline}", "") if entry == self.value else ()
-        return _first_read_as(wanted, _toml, tries, ENTRY_EDITED)
+        del (document := _toml(text))[self.parent]["aimemory"]  # a tool may have made it a section
+        tries = [*_each_replaced(text, rf"{inline}(, ?)?|,\s*{inline}", ""), document.as_string()]
+        return _first_read_as(wanted, _toml, tries if entry == self.value else (), ENTRY_EDITED)
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,8 @@ def seeded_files(vault: Vault) -> list[Seeded]:
 
 def seed_vault(project: Project) -> Upgraded:
     """Create those that are missing, even if the user has deleted them."""
-    missing = [file for file in seeded_files(project.vault) if file.found is None]
+    root = project.vault.root
+    missing = [file for file in seeded_files(project.vault) if not os.path.lexists(root / file.name)]
     return _write_files(project, missing, Upgraded(), current=[])
 
 
