@@ -26,6 +26,11 @@ aimemory start --agent bob --task "Clean the oven"
 aimemory handoff reply rye "It is done." --agent bob
 aimemory memory add "Rye heat" "Rye wants 250 degrees." --agent bob
 aimemory memory add "Rye heat" "Rye wants 230 degrees." --agent bob --supersedes "Rye heat"
+aimemory handoff send --agent user --to any-capable --topic oven "Build the oven"
+aimemory handoff send --agent user --to any-capable --topic till --after oven "Build the till"
+aimemory handoff receive oven --agent bob
+aimemory handoff send --agent ann --to bob --topic mistake "This went to the wrong project"
+aimemory erase mistake --yes
 aimemory sync
 """
 RECORDS = """
@@ -133,6 +138,9 @@ def capture_sessions(shop):
         "prices.txt",
         ["cat costs.txt", "git add -A && git commit -qm Prices"],
     )
+    logged.turn(
+        "Price in floats", "I undid it, because floats drift.", "prices.txt", ["git checkout -q prices.txt"]
+    )
     logged.turn("Round the prices", "They are whole.", "till.txt").end()
     shell(shop, "git add -A && git commit -qm Till")
 
@@ -145,11 +153,13 @@ def record_store(home, release):
         shell(shop, f"git branch {branch}")
         shell(add_worktree(shop, branch), RECORDS, branch, agent)
     shell(shop, "git worktree remove --force ../spelt && git branch -qD spelt")
+    shell(shop, 'aimemory memory add "Indents" "I indent with tabs." --scope user --agent user')
     shell(shop, "aimemory start --agent ann && aimemory sync")
 
     write(release / "store/history.txt", output(shop, "git", "fast-export", "--all"))
     names = [name for name in files_in(home) if name.startswith(("shop/.git/aimemory/", ".config/"))]
     names = [name for name in names if "sqlite" not in name and not name.endswith("lock")]
+    names += [".local/share/aimemory-vault/personal/agent-memory.md"]
     names += ["shop/.git/logs/HEAD", "shop/.git/worktrees/rye/logs/HEAD"]
     for checkout in ("shop", "rye"):
         uncommitted = shell(home / checkout, "git ls-files --modified --others --exclude-standard")
@@ -157,6 +167,7 @@ def record_store(home, release):
     keep(home, names, release / "store/home")
 
     readings = ["capture", "events --full", "handoff list", "memory list", "unmerged list --full"]
+    readings.append("search floats --type LESSON")
     sessions = ask(shop, "sessions list")["sessions"]
     readings += ["sessions list", *(f"sessions show {session['id']} --full" for session in sessions)]
     results = {command: ask(shop, command) for command in readings}
