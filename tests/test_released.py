@@ -112,7 +112,9 @@ def test_its_store_opens_whole(release, shop):
         ("unmerged list --full", "records"),
     ]:
         assert sorted(ids(now[command][rows])) == sorted(ids(then[command][rows]))
-        assert all((shop / "AIMemory" / row["note"]).exists() for row in now[command][rows] if "note" in row)
+        assert all(
+            (shop / "AIMemory" / row["note"]).exists() for row in now[command][rows] if row.get("note")
+        )
 
 
 def test_records_outlive_a_worktree_that_only_the_release_saw(release, shop):
