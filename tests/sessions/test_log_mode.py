@@ -418,3 +418,15 @@ def test_an_edit_that_cursor_reports_late_begins_no_task(shop):
     hook("cursor", "afterFileEdit", common | {"file_path": str(write(shop, "../rye.txt", "4"))})
     hook("cursor", "sessionEnd", common)
     assert tasks(shop) == [("Price the rye", "complete", 1)]
+
+
+def test_a_decision_belongs_to_its_own_turn_alone(shop, window):
+    window.prompt("Rewrite the README")
+    window.write("README.md", "Floats.")
+    window.run("git checkout README.md")
+    window.answer("I undid it.")
+    window.prompt("Shorten the README")
+    window.write("README.md", "A shop.")
+    window.answer("It is short.\n\nDecision: the README has one line")
+    decided = {reason.title: reason.decisions for reason in why(shop, "README.md").reasons}
+    assert decided == {"Rewrite the README": [], "Shorten the README": ["the README has one line"]}

@@ -258,7 +258,9 @@ def _of_turn(db: Db, session: str, number: int) -> tuple[Reason, list[str]]:
     turn = story.turns[number - 1]
     first, last = turn.began_at[:16], turn.last_at[:16]  # to the minute, as events are stamped
     during = "date BETWEEN ? AND ? AND +agent = ? AND substr(stamp, 1, 16) BETWEEN ? AND ?"
-    logged = events.select(db, during, first[:10], last[:10], story.agent, first, last)
+    found = events.select(db, during, first[:10], last[:10], story.agent, first, last)
+    of_other_turns = {other.task for other in story.turns} - {turn.task}
+    logged = [event for event in found if event.task not in of_other_turns]
     reason = Reason(
         kind="session",
         id=story.key,

@@ -193,9 +193,9 @@ def active_section(db: Db, own_names: Sequence[str]) -> Section:
 
 
 def _has_left(db: Db, agent: Agent, since: str) -> bool:
-    """Whether all its recent sessions have ended, and it has logged nothing after them."""
+    """Whether all its recent sessions have ended, and it has logged nothing after that minute."""
     ends = [run.ended_at for run in sessions.latest(db, MOST, agent.name) if run.last_at >= since]
-    return bool(ends) and all(ends) and (agent.last_seen or "") <= max(filter(None, ends))
+    return bool(ends) and all(ends) and (agent.last_seen or "")[:16] <= max(filter(None, ends))
 
 
 def _files_in_hand(db: Db, agent: str) -> list[str]:
