@@ -10,6 +10,7 @@ import pytest
 from aimemory_vault.log.format import read_log
 from driver import capture, hook, hook_failures, result
 from harnesses.recordings import RECORDED, STORIES, calls, write_transcripts
+from repositories import worktree
 
 SEEDS = range(int(os.environ.get("FUZZ_SEEDS", "1")))
 FORGERY = "\n### 2031-03-04 09:10 | forger | NOTE\n"
@@ -110,3 +111,14 @@ def test_a_folder_that_is_far_too_deep_is_not_searched(shop, monkeypatch):
     payload = {"session_id": "deep", "cwd": f"{shop.project}{'/a' * 300}"}
     assert "AIMemory brief" in hook("claude", "SessionStart", payload)
     assert len(looks) < 1000
+
+
+@pytest.mark.parametrize("odd", ["\0", "\ud800"])
+def test_a_path_that_no_file_can_have_trips_no_hook(shop, odd):
+    capture(shop, "log")
+    worktree(shop, "side")
+    common = {"session_id": "odd", "cwd": str(shop.project)}
+    hook("claude", "UserPromptSubmit", common | {"prompt": "Write it"})
+    for tool, given in (("Write", {"file_path": f"/a{odd}"}), ("Bash", {"command": f"cat /a{odd}"})):
+        hook("claude", "PostToolUse", common | {"tool_name": tool, "tool_input": given})
+    assert not hook_failures(shop)

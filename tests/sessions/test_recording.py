@@ -266,13 +266,14 @@ def test_a_disk_that_fills_up_leaves_the_log_whole(shop, window):
 def test_odd_text_in_any_field_is_recorded_without_a_fault(shop, odd):
     capture(shop, "log")
     sync(shop)
-    window = Window(shop, odd, model=odd)
-    window.prompt(odd)
+    window = Window(shop, f"one{odd}", model=odd)
+    window.prompt(f"Price {odd}")
     window.write("prices.txt")
     window.send("PostToolUse", tool_name="Edit", tool_input={"file_path": odd}, tool_use_id=odd)
     window.shell(odd, error=odd)
     window.answer(odd)
-    assert [turn.outcome for turn in window.story.turns] == ["answered"] and len(notes(shop, "session")) == 1
+    assert [turn.outcome for turn in result(shop, "sessions", "show").turns] == ["answered"]
+    assert len(notes(shop, "session")) == 1
     assert len(notes(shop, "task")) == 1
 
 

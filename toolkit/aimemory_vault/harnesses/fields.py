@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -17,8 +18,10 @@ def field(data: object, *keys: str) -> object:
 
 
 def string(data: object, *keys: str) -> str:
+    """Without what JSON allows and no path can hold: NULs, and surrogates that stand for no byte."""
     value = field(data, *keys)
-    return value if isinstance(value, str) else ""
+    text = value.replace("\0", "") if isinstance(value, str) else ""
+    return text if text.isascii() else re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text)
 
 
 def items(data: object, *keys: str) -> list[object]:
@@ -52,11 +55,7 @@ def moment(data: object, key: str = "timestamp") -> float:
 
 
 def absolute(cwd: str, *paths: str) -> list[str]:
-    whole = (
-        os.path.normpath(os.path.join(native(cwd), native(path)))
-        for path in paths
-        if path and "\0" not in path
-    )
+    whole = (os.path.normpath(os.path.join(native(cwd), native(path))) for path in paths if path)
     return list(dict.fromkeys(whole))
 
 

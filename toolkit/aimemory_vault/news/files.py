@@ -66,7 +66,7 @@ def opened_files(paths: Paths, event: HookEvent) -> list[str]:
     """From the project's folder, as live sessions list them."""
     found, prefix = [], os.path.join(paths.project, "")
     for path in [*event.written, *(event.read or _shown_by(event))][:_MOST_FILES]:
-        if not path.startswith(prefix) and "\0" not in path:
+        if not path.startswith(prefix):
             path = os.path.realpath(path)
         if path.startswith(prefix) and not path.startswith(os.path.join(paths.root, "")):
             found.append(path.removeprefix(prefix).replace(os.sep, "/"))

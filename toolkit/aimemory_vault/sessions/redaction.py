@@ -115,7 +115,7 @@ def place_entry(session: LiveSession, redactor: Redactor) -> Entry:
 def in_project(path: str, project: str) -> str:
     """From the project's folder and with `/`, as git names it. A path outside stays as it is."""
     prefix = os.path.join(project, "")
-    if not path.startswith(prefix) and "\0" not in path and len(path) < 4 * KB:
+    if not path.startswith(prefix) and len(path) < 4 * KB:
         folder, name = os.path.split(path)
         resolved = os.path.join(os.path.realpath(folder), name)
         path = resolved if resolved.startswith(prefix) else path

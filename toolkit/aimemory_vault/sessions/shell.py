@@ -74,7 +74,7 @@ def projects_like(project: str) -> list[str]:
 
 def project_holding(path: str, projects: Sequence[str]) -> str:
     """The innermost, since a worktree may lie in another. For a path outside them all, the first."""
-    if len(projects) > 1 and "\0" not in path:
+    if len(projects) > 1:
         path = os.path.join(os.path.realpath(path), "")
     return max((p for p in projects if path.startswith(os.path.join(p, ""))), key=len, default=projects[0])
 
@@ -83,5 +83,5 @@ def projects_named(command: str, folder: str, projects: Sequence[str]) -> list[s
     """Those that a command may work in: the first, where its shell stands, and any that it has a path to."""
     found = re.findall(_WORD, command[:_START_CHARS]) if projects[1:] else ()
     words = {"".join(groups) for groups in found}
-    paths = (os.path.join(folder, os.path.expanduser(word)) for word in words if "\0" not in word)
+    paths = (os.path.join(folder, os.path.expanduser(word)) for word in words)
     return list(dict.fromkeys([projects[0], *sorted(project_holding(path, projects) for path in paths)]))
