@@ -25,9 +25,9 @@ def events_are_there_once(checkout: Checkout, ledger: Ledger) -> Iterator[str]:
         re.findall(r"handoff_(urgent\d+x)\.ann", bodies("HANDOFF", "ann")), ledger.waiting, "handoff"
     )
     starts = [event["id"] for event in events if event["type"] == "WORK_START"]
-    # A hook ends a task for each commit, and the turn's real end then replaces that.
+    # A hook also ends a task for each commit, and again if its turn was made to go on. The last end counts.
     ends = re.findall(r"Task-id: (\S+)\n(.*)", bodies("WORK_END"))
-    real = [task for task, status in ends if "Logged at the commit" not in status]
+    real = [task for task, status in ends if not re.search("Logged at the commit|Went on", status)]
     yield from _once([*real, *{task for task, _ in ends}.difference(real)], starts, "end of a task")
 
 

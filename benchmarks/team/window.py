@@ -22,6 +22,7 @@ class Window:
         self.hooks = json.loads((checkout.folder / ".claude/settings.json").read_text())["hooks"]
         self.heard: set[str] = set()
         self.may_die = True
+        self.turn = ""
         self.usual_seconds: dict[str, float] = {}
 
     def open(self) -> None:
@@ -31,7 +32,8 @@ class Window:
         request, name = self.ledger.word("request"), f"{self.ledger.word('file')}.txt"
         # In `log` mode the first line of a prompt, and the first paragraph of an answer, are public.
         words = f"{request}\n\n{PRIVATE_WORD}" if self.mode == "log" else f"{request} {PRIVATE_WORD}"
-        is_asked = self._send("UserPromptSubmit", prompt=words, prompt_id=request)
+        self.turn = request
+        is_asked = self._send("UserPromptSubmit", prompt=words)
         (path := self.checkout.folder / name).write_text("rye 4\n")
         is_written = self._send("PostToolUse", **self._call("Write", file_path=str(path)))
         if is_asked:
@@ -43,10 +45,14 @@ class Window:
             self._send("PostToolUseFailure", error=f"no {PRIVATE_WORD}", **failing)
         if self.chance.random() < 0.4:
             committing = self._call("Bash", command=_COMMIT)
-            self._send("PreToolUse", **committing)
-            self.checkout.git(_COMMIT)
-            self._send("PostToolUse", **committing)
-        self._send("Stop", last_assistant_message=words, prompt_id=request)
+            with self.checkout.git_turn:  # its hooks take git's lock, as the commit itself does
+                self._send("PreToolUse", **committing)
+                self.checkout.git(_COMMIT)
+                self._send("PostToolUse", **committing)
+        heard_before = len(self.heard)
+        self._send("Stop", last_assistant_message=words)
+        if len(self.heard) > heard_before:  # it was told to go on, and so stops again
+            self._send("Stop", last_assistant_message="Went on.", stop_hook_active=True)
         self.ledger.done[f"{self.mode} turns"] += 1
 
     def close(self) -> None:
@@ -85,7 +91,8 @@ class Window:
     def _send(self, event: str, **fields: object) -> bool:
         """Whether the event's hook ran to its end."""
         place = {"session_id": self.session, "cwd": str(self.checkout.folder), "model": self.checkout.model}
-        return self._run(self.hooks[event][0]["hooks"][0]["command"], event, json.dumps(place | fields))
+        payload = json.dumps(place | {"prompt_id": self.turn} | fields)
+        return self._run(self.hooks[event][0]["hooks"][0]["command"], event, payload)
 
     def _run(self, line: str, event: str, payload: str) -> bool:
         fate = self.chance.choice(["lives"] * 4 + ["random", "aimed", "aimed"]) if self.may_die else "lives"
