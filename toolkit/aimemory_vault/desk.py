@@ -289,26 +289,21 @@ def _answered_turns(db: Db, date: str, not_done: Collection[str]) -> Iterator[It
     for turn, answer, commits in sessions.answers_on(db, date):
         if f"{turn.key} {turn.turn}" not in not_done and (session := sessions.by_key(db, turn.key)):
             item = _session_item(session, turn.request)
-            item.state, item.at, item.detail, item.commits = (
-                "answered",
-                turn.began_at[:16],
-                answer,
-                commits.split(),
-            )
-            item.tests_failed = sessions.has_failing_tests(db, turn.key, "turn = ?", turn.turn)
+            item.state, item.at = "answered", turn.began_at[:16]
+            item.detail, item.commits = answer, commits.split()
+            item.tests_failed = sessions.has_failing_tests(db, turn.key, [turn.turn])
             yield item
 
 
 def _has_failing_tests(db: Db, task: Task) -> bool:
     """In the turns that were logged as this task, or else in those of its session while it was open."""
     if logged := sessions.turns_of_task(db, task.id):
-        return sessions.has_failing_tests(db, logged[-1].key, "task = ?", task.id)
-    meanwhile = (
-        "substr(began_at, 1, 16) <= ? AND until >= ?",
-        (task.ended_at or "")[:16],
-        task.started_at[:16],
-    )
-    return sessions.has_failing_tests(db, tasks.session_of(db, task) or "", *meanwhile)
+        key = logged[-1].key
+        turns = [turn.turn for turn in logged if turn.key == key]
+    else:
+        key = tasks.session_of(db, task) or ""
+        turns = sessions.turns_between(db, key, task.started_at, task.ended_at or "")
+    return sessions.has_failing_tests(db, key, turns)
 
 
 def _handoff_item(handoff: Handoff) -> Item:

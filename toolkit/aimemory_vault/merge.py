@@ -25,7 +25,7 @@ from aimemory_vault.base.sources import MEMORY, MEMORY_FILES
 from aimemory_vault.base.vault import INDEX, Vault
 from aimemory_vault.documents.fields import SEND_TYPES
 from aimemory_vault.handoffs.references import handoff_references
-from aimemory_vault.log.format import LogEvent, Spans, join_spans, reads_as, split_log
+from aimemory_vault.log.format import LogEvent, Spans, ids_in, join_spans, split_log
 from aimemory_vault.memory.format import read_entries
 from aimemory_vault.notes.index_file import BrokenMarkers, outside_blocks, with_edited_links
 
@@ -83,7 +83,7 @@ def merge_logs(base: bytes, ours: bytes, theirs: bytes, name: str) -> bytes | No
             ends = {side.ids[-1] for side in sides if side.events} - set(ids[-1:])
             pieces = (_with_gap(spans[event_id]) if event_id in ends else spans[event_id] for event_id in ids)
             merged = join_spans([_preamble(old, first, second), *pieces])
-            if reads_as(merged, name, ids):
+            if ids_in(merged, name) == ids:  # a moved event can change its date or twin number
                 return merged
     return None
 

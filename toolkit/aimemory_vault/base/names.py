@@ -41,9 +41,13 @@ def short_hash(text: str, length: int = 12) -> str:
     return hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=16).hexdigest()[:length]
 
 
+def with_lf(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n") if b"\r" in data else data  # one byte is far quicker to look for
+
+
 def content_hash(data: bytes) -> str:
     """A hash that a change of line endings leaves alone."""
-    return hashlib.sha256(data.replace(b"\r\n", b"\n") if b"\r" in data else data).hexdigest()
+    return hashlib.sha256(with_lf(data)).hexdigest()
 
 
 @lru_cache(maxsize=4096)  # most notes are linked to many times

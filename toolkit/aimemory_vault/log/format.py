@@ -181,11 +181,6 @@ def join_spans(pieces: Iterable[bytes]) -> bytes:
     return bytes(joined)
 
 
-def reads_as(data: bytes, name: str, ids: list[str]) -> bool:
-    """Whether these bytes hold exactly these events. A moved event can change its date or twin number."""
-    return ids_in(data, name) == ids
-
-
 def counts_as_log(path: str, data: bytes) -> bool:
     """For a file of one of the kinds of log. `worker.log` may be a copy, or some program's output."""
     return kind_of(path) != "copy" or is_named_as_copy(path) or holds_events(data)

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from aimemory_vault.base.formatting import NO_MARKDOWNLINT, unformatted
-from aimemory_vault.base.names import linked_path
+from aimemory_vault.base.names import linked_path, with_lf
 from aimemory_vault.base.patterns import regex
 from aimemory_vault.base.vault import Vault
 
@@ -43,7 +43,7 @@ class Edits:
         """`fresh` is what the note should now hold, or nothing if it should go."""
         if fresh.startswith(old.strip()):  # empty, or cut short by a crash
             return False
-        old = _unstamped(old).replace(b"\r\n", b"\n")
+        old = with_lf(_unstamped(old))
         if _has_its_words(old) or (fresh and _words(old) == _words(fresh)):
             return False
         footer = _FOOTER.search(old, max(0, len(old) - _FOOTER_BYTES))

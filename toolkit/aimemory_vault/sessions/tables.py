@@ -145,11 +145,17 @@ def answers_on(db: Db, day: str) -> Iterator[tuple[TurnOf, str, str]]:
     return ((TurnOf(*turn), answer, commits) for *turn, answer, commits in rows)
 
 
-def has_failing_tests(db: Db, key: str, turns: str, *parameters: object) -> bool:
+def turns_between(db: Db, key: str, start: str, end: str) -> list[int]:
+    """Those that were under way at any time from one minute to the other."""
+    sql = "SELECT turn FROM session_turns WHERE key = ? AND until >= ? AND substr(began_at, 1, 16) <= ?"
+    return column(db, sql, key, start[:16], end[:16])
+
+
+def has_failing_tests(db: Db, key: str, turns: list[int]) -> bool:
     """Whether the last test run in those turns failed, and the session has not got it to pass since."""
-    last = """SELECT tests FROM session_turns WHERE key = ? AND tests IS NOT NULL AND {}
-        ORDER BY turn DESC LIMIT 1"""
-    return column(db, last.format(turns), key, *parameters) == ["failed"] == column(db, last.format(1), key)
+    runs, last = "SELECT tests FROM session_turns WHERE tests IS NOT NULL", "ORDER BY turn DESC LIMIT 1"
+    in_turns = column(db, f"{runs} AND turn {AMONG} AND key = ?2 {last}", json.dumps(turns), key)
+    return in_turns == ["failed"] == column(db, f"{runs} AND key = ? {last}", key)
 
 
 def commits_of_task(db: Db, task_id: str) -> list[str]:
@@ -283,8 +289,8 @@ def _store(db: Db, story: Story, signature: str, first: int) -> None:
     )
     insert(db, "sessions", (*Session._fields, "signature"), [(*session, signature)])
     insert(db, "session_logs", ("key", "log"), [(key, story.log)])
-    rows = ((key, *_turn_row(turn)) for turn in turns)
-    db.executemany("INSERT INTO session_turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    columns = ("key", "turn", "line", "began_at", "request", "task", "until", "answer", "commits", "tests")
+    insert(db, "session_turns", columns, ((key, *_turn_row(turn)) for turn in turns))
     files = [
         (key, turn.number, path, RESTORED if turn.has_undone(path) else action, path in turn.uncertain)
         for turn in turns

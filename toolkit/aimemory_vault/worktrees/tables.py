@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 
 from aimemory_vault.base.database import AMONG, Db, column, get_meta, set_meta
+from aimemory_vault.base.names import with_lf
 from aimemory_vault.base.problems import Problem
 from aimemory_vault.base.sources import signature
 from aimemory_vault.log.format import counts_as_log
@@ -216,7 +217,7 @@ def _read(
 
 def _checksum(log: bytes) -> str:
     """A log's version is no id, and is taken at every append, so it need not be a slow hash."""
-    plain = log.replace(b"\r\n", b"\n") if b"\r" in log else log
+    plain = with_lf(log)
     return f"{len(plain)} {zlib.crc32(plain)}"
 
 
