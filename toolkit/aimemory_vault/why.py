@@ -17,7 +17,7 @@ from typing import NamedTuple
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.database import AMONG, Db, column
 from aimemory_vault.base.dates import days_after
-from aimemory_vault.base.git import run_git
+from aimemory_vault.base.git import commit_named, run_git
 from aimemory_vault.base.inert import printable, shorten
 from aimemory_vault.base.names import session_path
 from aimemory_vault.base.paths import FOLDER_NAME
@@ -133,9 +133,8 @@ def explain(project: Project, subject: str, limit: int = 10) -> Why:
     path = _from_project(vault, subject)
     is_there = os.path.lexists(project.folder / path)
     with project.reading() as db:
-        verify = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{subject}^{{commit}}")
-        if not is_there and (commit := run_git(project.folder, *verify)):
-            return _of_commit(db, vault, commit.strip(), limit)
+        if not is_there and (commit := commit_named(project.folder, subject)):
+            return _of_commit(db, vault, commit, limit)
         known = files_meant(db, vault, subject)
         exact = [name for name in known if name == path or name.startswith(f"{path}/")]
         found = _of_paths(db, vault, path, exact if is_there or exact else known, limit)

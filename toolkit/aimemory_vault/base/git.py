@@ -47,6 +47,16 @@ def is_changing_files(folder: Path) -> bool:
     return is_locked or bool(git and any((git / name).exists() for name in _UNDER_WAY))
 
 
+def commit_named(folder: Path | str, name: str) -> str:
+    """Its full id, or nothing if the name is no commit's."""
+    found = run_git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+    return (found or "").strip()
+
+
+def tracks_any(folder: Path | str, *paths: str) -> bool:
+    return bool(run_git(folder, "ls-files", "--", *paths))
+
+
 def ignored(folder: Path, paths: Collection[str]) -> set[str]:
     """Those of the paths under a folder that git ignores."""
     listed = "".join(f"./{path}\0" for path in paths)

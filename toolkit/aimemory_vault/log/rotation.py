@@ -17,7 +17,7 @@ from typing import NamedTuple
 from aimemory_vault.base import state
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.files import names_in, remove
-from aimemory_vault.base.git import git_folder, run_git
+from aimemory_vault.base.git import git_folder, run_git, tracks_any
 from aimemory_vault.base.inert import counted
 from aimemory_vault.base.names import content_hash, short_hash
 from aimemory_vault.base.paths import WORK_LOG
@@ -186,7 +186,7 @@ def _plan(vault: Vault, data: bytes, keep: int) -> _Plan:
     earliest = f"archive/work-{min((event.date or '' for event in log.events), default='')}"
     found = {name: vault.path(name).read_bytes() for name in names if name >= earliest or name == names[-1]}
     cut, waits, copied = _last_cut(log.events, len(log.events) - keep), False, set[str]()
-    if cut and _is_in_git(vault, WORK_LOG):
+    if cut and tracks_any(vault.root, WORK_LOG):
         committed = _committed(vault, found)
         first_new = next((at for at, event_id in enumerate(log.ids) if event_id not in committed), cut)
         ready = _last_cut(log.events, min(cut, first_new))
@@ -269,10 +269,6 @@ def _file_by_date(events: Sequence[LogEvent], cut: int, last_archive: str) -> di
     return filed
 
 
-def _is_in_git(vault: Vault, name: str) -> bool:
-    return bool(run_git(vault.root, "ls-files", "--", name))
-
-
 def _committed(vault: Vault, logs: Iterable[str]) -> set[str]:
     """The ids that HEAD has in these files."""
     ids = set[str]()
@@ -301,7 +297,7 @@ def _fold_session_logs(vault: Vault, dry_run: bool, done: Rotation) -> None:
             archived.update(ids)
             if not dry_run:
                 create_file(vault.path(name), data)
-    safe = _committed(vault, held) if _is_in_git(vault, SESSIONS) else archived
+    safe = _committed(vault, held) if tracks_any(vault.root, SESSIONS) else archived
     for name, log in old.items():
         if safe.issuperset(log.ids):
             done.moved += len(log.ids)

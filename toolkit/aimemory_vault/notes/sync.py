@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aimemory_vault.base.cloud import cloud_service
 from aimemory_vault.base.database import Db, get_meta, has_changed, problems, set_meta, transaction
-from aimemory_vault.base.git import run_git
+from aimemory_vault.base.git import run_git, tracks_any
 from aimemory_vault.base.merge_driver import register_if_missing
 from aimemory_vault.base.names import page_path
 from aimemory_vault.base.problems import Failure, Problem, collecting_warnings, failure_of, warn, warn_of_all
@@ -51,7 +51,7 @@ def may_change_index(vault: Vault) -> bool:
     if not vault.path(SESSIONS).is_dir():
         return True  # work.log has changed too
     changed = run_git(vault.root, "status", "--porcelain", "--untracked-files=no")
-    return changed != "" or not run_git(vault.root, "ls-files", "--", INDEX)
+    return changed != "" or not tracks_any(vault.root, INDEX)
 
 
 def sync_after_writing(project: Project) -> None:

@@ -8,7 +8,7 @@ import shlex
 from pathlib import Path
 
 from aimemory_vault.base.database import Db
-from aimemory_vault.base.git import run_git
+from aimemory_vault.base.git import commit_named, run_git
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.paths import shown_name
 from aimemory_vault.base.repository import Checkout, all_checkouts, branch_of, checkout_at, default_branch
@@ -72,21 +72,16 @@ def _base(checkout: Checkout, head: str, own_commits: list[str]) -> str:
     """Where the branch left the default one. On that itself, the commit before the sender's first."""
     top, default = checkout.top, default_branch(checkout)
 
-    def git(*arguments: str) -> str:
-        return (run_git(top, *arguments) or "").strip()
-
     def commits(*names: str) -> list[str]:
-        found = (
-            git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{n}^{{commit}}") for n in names
-        )
-        return list(filter(None, found))
+        return [commit for name in names if (commit := commit_named(top, name))]
 
     if branch_of(checkout) != default:
         options, tips = [], commits(f"refs/heads/{default}", f"refs/remotes/origin/{default}")
     else:
         options = ["--octopus"]
         tips = commits(*(f"{own}^" for own in own_commits[-_MOST_COMMITS:])) or commits("@{upstream}")
-    return (tips and git("merge-base", *options, head, *tips)) or head
+    base = run_git(top, "merge-base", *options, head, *tips) if tips else None
+    return base.strip() if base else head
 
 
 def _commits_of(db: Db, vault: Vault, task_id: str | None, story: Story | None) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aimemory_vault.base.files import read_private, remove_private
-from aimemory_vault.base.git import is_changing_files, run_git
+from aimemory_vault.base.git import is_changing_files, run_git, tracks_any
 from aimemory_vault.base.paths import Paths
 from aimemory_vault.base.repository import checkout_at, is_off_default_branch
 from aimemory_vault.base.sources import MEMORY, MEMORY_FILES
@@ -120,7 +120,7 @@ def can_join(paths: Paths, commit: PlainCommit) -> bool:
     checkout = checkout_at(paths.root)
     if not checkout or checkout != checkout_at(os.path.realpath(commit.folder)):
         return False
-    if is_changing_files(Path(paths.root)) or not run_git(paths.root, "ls-files", "--", "*.log", "*.md"):
+    if is_changing_files(Path(paths.root)) or not tracks_any(paths.root, "*.log", "*.md"):
         return False
     is_staged = any(code[0] != " " for code in _status(checkout.top, [], "no").values())
     return is_staged or commit.removes or any(_status(*add) for add in commit.adds)
