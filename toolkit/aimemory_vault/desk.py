@@ -301,7 +301,7 @@ def _has_failing_tests(db: Db, task: Task) -> bool:
         key = logged[-1].key
         turns = [turn.turn for turn in logged if turn.key == key]
     else:
-        key = tasks.session_of(db, task) or ""
+        key = task.session or ""
         turns = sessions.turns_between(db, key, task.started_at, task.ended_at or "")
     return sessions.has_failing_tests(db, key, turns)
 
@@ -325,7 +325,7 @@ def _handoff_item(handoff: Handoff) -> Item:
 def _open_task_item(db: Db, task: Task, runs: Mapping[str, Item], quiet_before: str) -> Item:
     """`at` is the time of its last event."""
     at = tasks.last_activity(db, task) or None
-    key = tasks.session_of(db, task) or next((turn.key for turn in sessions.turns_of_task(db, task.id)), None)
+    key = task.session or next((turn.key for turn in sessions.turns_of_task(db, task.id)), None)
     if key and key in runs:
         state = "interrupted" if runs[key].state == "interrupted" else "open"
     elif key and (session := sessions.by_key(db, key)) and session.ended_at:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Any, NamedTuple
 
 import platformdirs
@@ -16,6 +17,7 @@ import platformdirs
 from aimemory_vault.base.names import short_hash
 from aimemory_vault.base.problems import CacheFault, Failure, Problem
 from aimemory_vault.base.state import LOCAL, SPARE_CACHE
+from aimemory_vault.base.system import stats_in
 from aimemory_vault.base.vault import Vault
 
 Db = sqlite3.Connection
@@ -166,13 +168,20 @@ def _remove(paths: Iterable[Path]) -> None:
             path.unlink(missing_ok=True)
 
 
-@cache
-def _program_fingerprint() -> str:
-    """Changes with the program's files, so that an upgrade never trusts what an older version derived."""
-    folders = (entry for entry in os.scandir(Path(__file__).parents[1]) if entry.name[0] != "_")
-    files = (file for folder in folders if folder.is_dir() for file in os.scandir(folder) if "." in file.name)
-    marks = (f"{file.name}{file.stat().st_size}{file.stat().st_mtime_ns}" for file in files)
-    return short_hash(" ".join(sorted(marks)), 8)
+def program_stamp() -> str:
+    """Changes with the program's files, and is never the same for two versions."""
+    folders, stats = [str(Path(__file__).parents[1])], []
+    for folder in folders:
+        for name, (mode, _, size, modified_ns, _) in stats_in(folder).items():
+            if name.endswith((".py", ".sql")):
+                stats.append(f"{name} {size} {modified_ns}")
+            elif S_ISDIR(mode) and name[0] != "_":  # neither bytecode nor data
+                folders.append(f"{folder}/{name}")
+    return short_hash(" ".join(sorted(stats)), 8)
+
+
+# Of the program as this process found it, so that an upgrade never trusts what an older version derived.
+_program_fingerprint = cache(program_stamp)
 
 
 class Changed(NamedTuple):

@@ -5,16 +5,19 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import field
+from functools import cached_property
 from pathlib import Path
+from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.cloud import DOWNLOAD_HINT, missing_log
 from aimemory_vault.base.limits import DOCUMENT_BYTES, EDITED_LINES, KB, MB
+from aimemory_vault.base.names import short_hash
 from aimemory_vault.base.paths import IN_PROJECT, WORK_LOG
 from aimemory_vault.base.patterns import regex
 from aimemory_vault.base.problems import Failure, Problem
 from aimemory_vault.base.state import LOCAL, REPLACED
-from aimemory_vault.base.system import changed_ns, if_past, status_of
+from aimemory_vault.base.system import FileStat, file_stat, if_past, stats_in
 from aimemory_vault.base.vault import GENERATED, INDEX, Vault
 
 REPLACED_LOGS = f"{LOCAL}/{REPLACED}"
@@ -54,11 +57,32 @@ _ATTACHMENT = regex(r"(?i)\.(?:png|jpe?g|gif|webp|avif|heic|svg|pdf|mp[34]|m4a|w
 
 @dataclass
 class Scan:
-    signatures: dict[str, str] = field(default_factory=dict)  # of each file, by its path from the vault
-    pages: dict[str, str] = field(default_factory=dict)  # of those in the project, which are only ever read
+    stats: dict[str, dict[str, FileStat]] = field(default_factory=dict)  # by folder and name
     problems: list[Problem] = field(default_factory=list)
     folders: list[str] = field(default_factory=list, compare=False)
     newest_ns: int = field(default=0, compare=False)  # the latest change to any source but INDEX.md
+
+    @cached_property
+    def signatures(self) -> dict[str, str]:
+        """Of each file, by its path from the vault."""
+        return self._signed(in_project=False)
+
+    @cached_property
+    def pages(self) -> dict[str, str]:
+        """The same for those in the project, which are only ever read."""
+        return self._signed(in_project=True)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal ones mean the same files. Most scans need no more than this."""
+        doubt = time.time_ns() if is_unsettled(self.newest_ns) else 0
+        names = ("\0".join([folder, *stats]) for folder, stats in self.stats.items())
+        numbers = [hash(tuple(stats.values())) for stats in self.stats.values()]
+        return short_hash("\0".join([repr((doubt, self.problems, numbers)), *names]))
+
+    def _signed(self, in_project: bool) -> dict[str, str]:
+        folders = (folder for folder in self.stats if folder.startswith(IN_PROJECT) == in_project)
+        return {f + name: signature(stat) for f in folders for name, stat in self.stats[f].items()}
 
 
 def scan_sources(vault: Vault) -> Scan:
@@ -78,7 +102,7 @@ def scan_sources(vault: Vault) -> Scan:
             continue
         except OSError as error:
             scan.problems.append(unreadable(folder or ".", error))
-    if WORK_LOG not in scan.signatures and (missing := missing_log(vault.root)):
+    if WORK_LOG not in scan.stats.get("", ()) and (missing := missing_log(vault.root)):
         scan.problems.append(missing)
     scan.problems.sort()
     return scan
@@ -98,7 +122,7 @@ def read_source(vault: Vault, path: str) -> tuple[bytes, str]:
     with open(vault.source_file(path), "rb") as file:
         status = os.fstat(file.fileno())
         caveat = " unsettled" if is_unsettled(status.st_mtime_ns) else ""
-        return file.read(most.get(kind_of(path), -1)), signature(status) + caveat
+        return file.read(most.get(kind_of(path), -1)), signature(file_stat(status)) + caveat
 
 
 def unreadable(path: str, error: OSError) -> Problem:
@@ -116,8 +140,8 @@ def excess_of(path: str, data: bytes) -> str | None:
     return f"{EDITED_LINES:,} lines" if is_edited and max(map(data.count, b"\r\n")) > EDITED_LINES else None
 
 
-def signature(status: os.stat_result) -> str:
-    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {changed_ns(status)}"
+def signature(stat: FileStat) -> str:
+    return f"{stat[1]} {hash(stat)}"
 
 
 def is_unsettled(modified_ns: int) -> bool:
@@ -197,36 +221,34 @@ def _log_kind(lowered: str) -> str | None:
 
 def _scan_folder(scan: Scan, vault: Vault, folder: str) -> None:
     place, holds_pages = vault.source_file(folder), folder.startswith(IN_PROJECT)
-    scan.newest_ns = max(scan.newest_ns, if_past(os.stat(place).st_mtime_ns))
-    found = scan.pages if holds_pages else scan.signatures
-    with os.scandir(place) as entries:
-        for entry in entries:
-            path = folder + entry.name
-            if _is_page(scan, vault, path, entry) if holds_pages else _is_listed(scan, path, entry):
-                try:
-                    status = status_of(entry)
-                except FileNotFoundError:
-                    continue
-                found[path] = signature(status)
-                if status.st_mtime_ns > scan.newest_ns and path != INDEX and kind_of(path):
-                    scan.newest_ns = max(scan.newest_ns, if_past(status.st_mtime_ns))
+    times, found = [os.stat(place).st_mtime_ns], stats_in(place)
+    # Plain logs and handoffs are many, and need no closer look.
+    usual = (".md",) if holds_pages else (".md", ".log")
+    others = [n for n, stat in found.items() if not (n.endswith(usual) and S_ISREG(stat[0]))]
+    others += (name for name in found if name[0] == "." or not name.isascii())
+    others += (name for name in NOT_SOURCES if name in found)
+    for name in dict.fromkeys(others):
+        if not (_is_page if holds_pages else _is_listed)(scan, vault, folder + name, found[name][0]):
+            del found[name]
+    scan.stats[folder] = found
+    passed_over = {name for name in (*others, INDEX) if kind_of(folder + name) in (None, "index")}
+    times += (stat[3] for name, stat in found.items() if name not in passed_over)
+    scan.newest_ns = max(scan.newest_ns, if_past(max(times)) or max(map(if_past, times)))
 
 
-def _is_page(scan: Scan, vault: Vault, path: str, entry: os.DirEntry[str]) -> bool:
+def _is_page(scan: Scan, vault: Vault, path: str, mode: int) -> bool:
     """A folder is added to the scan here. What else the project holds is its own business."""
-    if entry.name[0] == "." or entry.name == "node_modules" or entry.is_symlink() or not _is_text(path):
+    name = path.rpartition("/")[2]
+    if name[0] == "." or name == "node_modules" or not _is_text(path):
         return False
-    if entry.is_dir() and entry.path != str(vault.root):
+    if S_ISDIR(mode) and vault.source_file(path) != vault.root:
         scan.folders.append(f"{path}/")
-    return entry.is_file() and path.lower().endswith(".md")
+    return S_ISREG(mode) and path.lower().endswith(".md")
 
 
-def _is_listed(scan: Scan, path: str, entry: os.DirEntry[str]) -> bool:
+def _is_listed(scan: Scan, vault: Vault, path: str, mode: int) -> bool:
     """A folder, or something to report, is added to the scan here."""
-    name = entry.name
-    is_usual = name[0] != "." if name.endswith(".log") else name[:8] == "handoff_" and name.endswith(".md")
-    if is_usual and path.isascii() and entry.is_file(follow_symlinks=False):
-        return True  # at once, since every command passes thousands of logs and handoffs
+    name = path.rpartition("/")[2]
     if name[0] == ".":
         evicted = path.removesuffix(name) + name[1:].removesuffix(".icloud")
         if name.endswith(".icloud") and _is_text(name) and kind_of(evicted) and evicted not in NOT_SOURCES:
@@ -237,14 +259,14 @@ def _is_listed(scan: Scan, path: str, entry: os.DirEntry[str]) -> bool:
     elif not _is_text(path):
         shown = path.encode("utf-8", "replace").decode()
         scan.problems.append(Problem("bad_name", "a name that is not UTF-8 is skipped", "rename it", shown))
-    elif entry.is_symlink():
-        if kind_of(path) or os.path.isdir(entry.path):
+    elif S_ISLNK(mode):
+        if kind_of(path) or os.path.isdir(vault.root / path):
             hint = "put the real file or folder in the vault"
             scan.problems.append(Problem("symlink", "a symlink is not followed", hint, path))
-    elif entry.is_dir():
+    elif S_ISDIR(mode):
         scan.folders.append(f"{path}/")
     else:
-        return entry.is_file() and not _ATTACHMENT.search(path)
+        return S_ISREG(mode) and not _ATTACHMENT.search(path)
     return False
 
 

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ REPLACES_OPEN_FILES = sys.platform != "win32"
 if sys.platform == "win32":
     import msvcrt
 
-    BINARY = os.O_BINARY
+    BINARY, _ONLY_A_FOLDER, _CHANGED = os.O_BINARY, 0, "st_mtime_ns"
     NO_WINDOW = 0x0800_0000  # for `creationflags`: a child of a process with no console would open one
     _OWN_GROUP = 0x200  # with DETACHED_PROCESS, a virtual environment's launcher would open a window
 
@@ -40,6 +41,7 @@ else:
     import fcntl
 
     BINARY = NO_WINDOW = _OWN_GROUP = 0
+    _ONLY_A_FOLDER, _CHANGED = os.O_DIRECTORY, "st_ctime_ns"
 
     def try_lock(descriptor: int, shared: bool = False) -> bool:
         """Take the lock that `flock(1)` takes. It ends with the descriptor, so with its process."""
@@ -64,14 +66,29 @@ def become(command: Sequence[str]) -> NoReturn:
     os.execv(command[0], list(command))
 
 
-def status_of(entry: os.DirEntry[str]) -> os.stat_result:
-    """On Windows a listing has no file ids, and may give an old size and time for a file that is in use."""
-    return os.stat(entry.path) if sys.platform == "win32" else entry.stat()
+# A file's mode, id, size, time of modification, and time of any change, which Windows does not keep.
+FileStat = tuple[int, int, int, int, int]
+file_stat = attrgetter("st_mode", "st_ino", "st_size", "st_mtime_ns", _CHANGED)
 
 
-def changed_ns(status: os.stat_result) -> int:
-    """When a file or its attributes last changed. On Windows `st_ctime` is mostly the time of creation."""
-    return status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
+def stats_in(folder: str | Path) -> dict[str, FileStat]:
+    """By name, with links not followed. Every command passes thousands of files here.
+
+    Each is asked, since on Windows a listing may give an old size and time for a file that is in use.
+    """
+    found, descriptor = {}, os.open(folder, os.O_RDONLY | _ONLY_A_FOLDER) if _ONLY_A_FOLDER else None
+    inside = f"{folder}/" if descriptor is None else ""  # a name alone is quicker to find than a path
+    try:
+        for name in os.listdir(folder):
+            try:
+                found[name] = file_stat(os.lstat(inside + name, dir_fd=descriptor))
+            except OSError as error:  # it has gone, or is a temporary file on its way out
+                if not isinstance(error, FileNotFoundError) and name[0] != ".":
+                    raise
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+    return found
 
 
 def modified_ns(path: str | Path) -> int:

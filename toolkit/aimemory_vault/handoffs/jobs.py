@@ -1,11 +1,10 @@
 """What a job comes after, and the board of all jobs."""
 
-import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import takewhile
 
 from aimemory_vault.base.classes import dataclass
-from aimemory_vault.base.database import AMONG, Db
+from aimemory_vault.base.database import Db
 from aimemory_vault.base.dates import spoken
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.names import handoff_path
@@ -104,17 +103,13 @@ def unfinished_predecessors(db: Db, job: Handoff) -> list[str]:
 
 def done_by_another(db: Db, end_ids: list[str]) -> set[str]:
     """The stuck ends that gave jobs back, as their authors' next notes say, which are all finished by now."""
-    next_events = "FROM events WHERE agent = own.agent AND seq > own.seq ORDER BY seq"
-    gives_back = f"type = 'NOTE' AND instr(body, char(10) || '{RELEASES}: ')"
-    sql = f"SELECT id, agent, seq FROM events own WHERE id {AMONG} AND (SELECT {gives_back} {next_events})"
-    done = set()
-    for end, agent, seq in db.execute(sql, (json.dumps(end_ids),)):
-        sql = f"SELECT id, {gives_back} FROM events WHERE agent = ? AND seq > ? ORDER BY seq LIMIT 20"
-        notes = takewhile(lambda row: row[1], db.execute(sql, (agent, seq)).fetchall())
-        jobs = [job for note, _ in notes for job in handoffs.of_event(db, note)]
-        if jobs and all(latest_version(db, job).is_settled for job in jobs):
-            done.add(end)
-    return done
+    gives_back = f"type = 'NOTE' AND instr(body, char(10) || '{RELEASES}: ')"  # as the index has it
+    end = f"SELECT id FROM events WHERE agent = note.agent AND seq < note.seq AND NOT ({gives_back})"
+    sql = f"SELECT ({end} ORDER BY seq DESC), id FROM events note INDEXED BY releases WHERE {gives_back}"
+    jobs: dict[str, list[Handoff]] = defaultdict(list)
+    for end, note in db.execute(sql):
+        jobs[end] += handoffs.of_event(db, note) if end in end_ids else []
+    return {end for end in jobs if jobs[end] and all(latest_version(db, job).is_settled for job in jobs[end])}
 
 
 def checked_after(db: Db, after: str, own_name: str) -> str | None:

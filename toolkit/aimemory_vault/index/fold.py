@@ -169,7 +169,8 @@ def _place_in_tasks(db: Db, logged: Sequence[Event], tail: Sequence[Placed], sta
         for kind in event.types:
             if kind == "WORK_START":
                 task_id, title = event.id, shorten(bodies.task_title(event.body), 200)
-                known[task_id] = Task(task_id, seq, event.agent, title, started_at=event.stamp)
+                session = (bodies.read_context(event.body) or bodies.TaskContext()).session
+                known[task_id] = Task(task_id, seq, event.agent, title, event.stamp, session=session)
                 changed.add(task_id)
                 if task_id in early:
                     close(early[task_id])

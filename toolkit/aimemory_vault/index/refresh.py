@@ -25,7 +25,7 @@ from aimemory_vault.project import Project
 from aimemory_vault.sessions.delivered import Delivered
 from aimemory_vault.sessions.reverts import note_reverts
 from aimemory_vault.sessions.store import changed_ns
-from aimemory_vault.worktrees.checkouts import RepositoryScan, digest_of, scan_repository
+from aimemory_vault.worktrees.checkouts import RepositoryScan, scan_repository
 
 
 @contextmanager
@@ -95,7 +95,7 @@ def refresh_sessions(db: Db, vault: Vault, thorough: bool = False) -> None:
 
 
 def _refresh(db: Db, base: Vault, scan: RepositoryScan | Scan) -> None:
-    stamp = digest_of(scan) if isinstance(scan, Scan) else scan.stamp()
+    stamp = scan.digest if isinstance(scan, Scan) else scan.stamp()
     # A file that could not be read may come back with its stats unchanged, as when iCloud downloads it.
     if get_meta(db, "look") == stamp and not column(db, "SELECT 1 FROM problems WHERE code = 'unreadable'"):
         return

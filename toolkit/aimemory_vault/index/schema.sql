@@ -37,11 +37,13 @@ CREATE INDEX events_by_stamp ON events (stamp);
 CREATE INDEX events_by_task ON events (task) WHERE task IS NOT NULL;
 CREATE INDEX unfinished_ends ON events (seq) WHERE outcome IN ('blocked', 'partial');
 CREATE INDEX endings ON events (date) WHERE outcome IS NOT NULL OR type = 'HANDOFF_CLOSED';
+CREATE INDEX releases ON events (seq) WHERE type = 'NOTE' AND instr(body, char(10) || 'Releases: ');
 CREATE TABLE merge_order (seq INTEGER PRIMARY KEY, id TEXT, sort_stamp TEXT, branch TEXT, task TEXT, log TEXT);
 CREATE TABLE tasks (
     id TEXT UNIQUE, seq INTEGER PRIMARY KEY, agent TEXT, title TEXT, started_at TEXT,
-    status TEXT, end_seq INTEGER, ended_at TEXT, plain_title TEXT
+    status TEXT, end_seq INTEGER, ended_at TEXT, session TEXT, plain_title TEXT
 );
+CREATE INDEX tasks_by_session ON tasks (session) WHERE session IS NOT NULL;
 CREATE INDEX tasks_by_title ON tasks (plain_title, end_seq) WHERE status IN ('complete', 'blocked', 'partial');
 CREATE INDEX tasks_by_end ON tasks (end_seq);
 -- Ends that named a task which was not open: it had ended, or it begins later in a merge of different clocks.
@@ -149,20 +151,21 @@ CREATE INDEX passages_by_path ON passages (path);
 
 -- Captured sessions. They are no events, and nothing that is committed may be made from these tables.
 CREATE TABLE sessions (
-    key TEXT PRIMARY KEY, signature TEXT, harness TEXT, id TEXT, agent TEXT, branch TEXT, worktree TEXT,
+    key TEXT PRIMARY KEY, signature INTEGER, harness TEXT, id TEXT, agent TEXT, branch TEXT, worktree TEXT,
     state TEXT, title TEXT, started_at TEXT, ended_at TEXT, last_at TEXT, turn_count INTEGER, file_count INTEGER,
     waits_for TEXT
 ) WITHOUT ROWID;
 CREATE INDEX sessions_by_time ON sessions (last_at);
 CREATE INDEX sessions_by_agent ON sessions (agent, last_at);
 CREATE INDEX sessions_that_wait ON sessions (last_at) WHERE waits_for IS NOT NULL;
-CREATE TABLE session_logs (key TEXT PRIMARY KEY, log BLOB);
+-- A log in the parts by which it grew.
+CREATE TABLE session_logs (key TEXT, start INTEGER, part BLOB, PRIMARY KEY (key, start));
 -- `answer` is its start, if the turn was answered. `tests` is the result of its last test run, if it had one.
 CREATE TABLE session_turns (
     key TEXT, turn INTEGER, line INTEGER, began_at TEXT, request TEXT, task TEXT,
     until TEXT, answer TEXT, commits TEXT, tests TEXT, PRIMARY KEY (key, turn)
 ) WITHOUT ROWID;
-CREATE INDEX session_turns_by_time ON session_turns (began_at);
+CREATE INDEX session_turns_by_time ON session_turns (began_at, key DESC, turn);
 CREATE INDEX session_turns_by_task ON session_turns (task) WHERE task IS NOT NULL;
 CREATE TABLE session_files (
     key TEXT, turn INTEGER, path TEXT, action TEXT, uncertain INTEGER, PRIMARY KEY (key, turn, path)

@@ -6,6 +6,7 @@ Its name says whose it is, and nothing else is remembered. Hooks import this, so
 
 import os
 import time
+from bisect import bisect_left
 from contextlib import suppress
 
 from aimemory_vault.base.files import names_in, read_private
@@ -21,10 +22,11 @@ _OWN_CHARS = 20  # a name's end, which no other shares: git's index may leave ou
 
 def recent_logs(root: str) -> list[str]:
     """The newest by name, oldest first, and then some of those whose names give no past date."""
-    names = [f"{SESSIONS}/{name}.log" for name in names_in(os.path.join(root, SESSIONS), ".log")]
-    too_late = time.strftime(f"{SESSIONS}/%Y-%m-%d", time.gmtime(time.time() + 2 * _DAY_SECONDS))
-    dated = sum(name < too_late for name in names)
-    return names[:dated][-_MOST_RECENT:] + names[dated:][-_MOST_RECENT:]
+    names = names_in(os.path.join(root, SESSIONS), ".log")
+    dated = bisect_left(names, time.strftime("%Y-%m-%d", time.gmtime(time.time() + 2 * _DAY_SECONDS)))
+    return [
+        f"{SESSIONS}/{name}.log" for name in names[:dated][-_MOST_RECENT:] + names[dated:][-_MOST_RECENT:]
+    ]
 
 
 def open_log(root: str) -> str:

@@ -3,7 +3,7 @@
 import datetime
 import json
 from collections.abc import Sequence, Set
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 
 from aimemory_vault.base.database import AMONG, Db, column
 from aimemory_vault.base.dates import QUIET, ago, on_this_clock, spoken
@@ -220,10 +220,11 @@ class NewEvents:
             last = map(caller.delivered.to_session, list(windows.values())[-1:])
             had = delivered_events(caller.delivered_to_agent, *last)
         if had is None:
-            heading, self.undelivered = _without_a_record(db, own_names)
+            (heading, self.undelivered), had = _without_a_record(db, own_names), set(everything)
         else:
-            heading, self.undelivered = "What is new to you", everything - had
-        self.heading, self.known = f"{heading}, newest first", everything.union(had or ())
+            heading, self.undelivered = "What is new to you", set(filterfalse(had.__contains__, everything))
+        had |= self.undelivered
+        self.heading, self.known = f"{heading}, newest first", had
         lists = (json.dumps(list(values)) for values in (self.undelivered, own_names, other_windows))
         ids = column(db, _NEWS_AMONG, *lists)
         self.kept = list(events.by_ids(db, ids[:_MOST_KEPT]).values())[::-1]  # newest first
@@ -243,7 +244,8 @@ class NewEvents:
         if self.older and f"\n## {self.heading}\n" not in text:
             return None
         told = {event_id for notice in shown for event_id in notice.events}
-        return self.known - {e.id for e in self.kept if told.isdisjoint((e.id, self.folded_into.get(e.id)))}
+        self.known -= {e.id for e in self.kept if told.isdisjoint((e.id, self.folded_into.get(e.id)))}
+        return self.known
 
     def _line(self, db: Db, event: Event, branch: str | None) -> str:
         task = tasks.by_id(db, event.task) if event.outcome else None
@@ -260,7 +262,7 @@ def _without_a_record(db: Db, own_names: Sequence[str]) -> tuple[str, set[str]]:
     sql = """SELECT coalesce((SELECT seq FROM events WHERE agent = ?1 AND stamp <= ?2 ORDER BY seq DESC),
         (SELECT max(seq) FROM events WHERE agent = ?1), 0)"""
     if last := max((column(db, sql, name, tomorrow)[0] for name in own_names), default=0):
-        return "What others did since you were last here", _event_ids(db, after=last)
+        return "What others did since you were last here", set(_event_ids(db, after=last))
     return "The latest work", {event.id for event in events.latest(db, MOST, _NEWSWORTHY)}
 
 
@@ -271,7 +273,7 @@ def _sessions_of_tasks(db: Db, own_names: Sequence[str]) -> dict[str, str]:
     return {task_id: context.session for task_id, context in contexts.items() if context and context.session}
 
 
-def _event_ids(db: Db, after: int = 0) -> set[str]:
+def _event_ids(db: Db, after: int = 0) -> list[str]:
     """Of all events, or of those past a place in the log."""
     condition = f"WHERE seq > {after:d}" if after else ""
-    return set(str(column(db, f"SELECT group_concat(id, ' ') FROM events {condition}")[0] or "").split())
+    return str(column(db, f"SELECT group_concat(id, ' ') FROM events {condition}")[0] or "").split()

@@ -8,7 +8,7 @@ from collections.abc import Sequence, Set
 from dataclasses import replace
 from functools import partial
 
-from aimemory_vault.base.database import AMONG, Changed, Db
+from aimemory_vault.base.database import AMONG, Changed, Db, get_meta
 from aimemory_vault.base.inert import counted, prose, shorten
 from aimemory_vault.base.names import current_naming, day_path
 from aimemory_vault.desk import Item, decision_item, ended_task_item
@@ -101,11 +101,11 @@ def _sessions(db: Db, turns: Sequence[sessions.TurnOf]) -> str:
     by_session: dict[str, list[sessions.TurnOf]] = {}
     for turn in turns:
         by_session.setdefault(turn.key, []).append(turn)
-    blocks = []
+    blocks, has_words = [], not get_meta(db, "is_synced")
     for first, *later in list(by_session.values())[-_MOST:]:
         link = partial(links.session, first.key, first.session_started_at)
         about = dotted(first.agent, first.began_at[11:16], counted(1 + len(later), "turn"))
-        asked = [turn.request for turn in later if not turn.task and said(db, turn.request)]
+        asked = [turn.request for turn in later if turn.request and not turn.task] if has_words else []
         lines = [f"{link(said(db, first.request) or 'A session')} *{link(about)}*"]
         lines += map(link, asked[:_MOST_TURNS])
         if more := len(asked[_MOST_TURNS:]):

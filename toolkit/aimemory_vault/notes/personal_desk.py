@@ -16,7 +16,8 @@ from aimemory_vault.base.decoding import decode
 from aimemory_vault.base.inert import label, prose
 from aimemory_vault.base.problems import Failure
 from aimemory_vault.base.saving import create_file
-from aimemory_vault.base.sources import MEMORY, signature
+from aimemory_vault.base.sources import MEMORY
+from aimemory_vault.base.system import file_stat
 from aimemory_vault.base.vault import Vault
 from aimemory_vault.notes.disk import Disk, SyncReport
 from aimemory_vault.notes.markup import section, table
@@ -109,7 +110,7 @@ def _stamp(folder: Vault, project: Project) -> list[str]:
         folder.root / desk_note_of(project.checkouts[0].root),
         folder.root / personal.proposals_of(project),
     ]
-    return [f"{path.as_uri()} {path.exists() and signature(path.stat())}" for path in paths]
+    return [f"{path.as_uri()} {path.exists() and file_stat(path.stat())}" for path in paths]
 
 
 def _read_notes(folder: Vault) -> Iterator[_Listed]:

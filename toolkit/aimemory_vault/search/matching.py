@@ -110,9 +110,10 @@ class Matcher:
         return int(column(self.db, "SELECT count(*) FROM fulltext WHERE fulltext MATCH ?", match)[0])
 
     def _best(self, match: str) -> list[int]:
-        """A decision counts double here, so that it is there to be boosted."""
+        """A decision counts double, so that it is there to be boosted. Among very many, only that counts."""
+        score = _BM25 if self._rarest[0].rows <= _COMMON else 1
         sql = f"""SELECT rowid FROM fulltext WHERE fulltext MATCH ? AND +rowid {self.allowed}
-            ORDER BY {_BM25} * (1 + (+rowid IN (SELECT seq FROM decisions))) DESC, rowid DESC LIMIT 50"""
+            ORDER BY {score} * (1 + (+rowid IN (SELECT seq FROM decisions))) DESC, rowid DESC LIMIT 50"""
         return column(self.db, sql, match)
 
     def _latest(self, match: str, limit: int) -> list[int]:

@@ -10,7 +10,7 @@ from aimemory_vault.base.git import run_git
 from aimemory_vault.base.limits import ITEMS_PER_RECORD
 from aimemory_vault.base.paths import Paths
 from aimemory_vault.base.repository import checkout_at
-from aimemory_vault.base.system import changed_ns, status_of
+from aimemory_vault.base.system import file_stat
 from aimemory_vault.sessions import format as session_log
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
@@ -141,7 +141,7 @@ def _changed_by_a_command(path: Path, runs: _Runs, turn: Turn) -> bool | None:
         return None
     with suppress(OSError):
         status = os.lstat(path)
-        return runs.cover(status.st_mtime, changed_ns(status) / 1e9)
+        return runs.cover(status.st_mtime, file_stat(status)[-1] / 1e9)
     return runs.cover(modified_at(path)) or any(path.name in command.line for command in turn.commands)
 
 
@@ -183,10 +183,7 @@ def _others_at_work(writer: Writer, since: float) -> tuple[bool, set[str]]:
     """Whether another session has worked in this checkout since then, and its files and commits."""
     paths, own = writer.paths, writer.session.key
     keys = {other.key for other in live.live_sessions(paths.store) if other.is_working}
-    with suppress(OSError):
-        for entry in os.scandir(logs.captured_folder(paths.store)):
-            if entry.name.endswith(".log") and status_of(entry).st_mtime >= since:
-                keys.add(entry.name.removesuffix(".log"))
+    keys.update(key for key, (_, at) in logs.sizes_and_times(paths.store).items() if at >= since * 1e9)
     turns = [
         turn
         for key in keys - {own}

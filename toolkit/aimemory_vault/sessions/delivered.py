@@ -14,6 +14,8 @@ import re
 import time
 from collections.abc import Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager, suppress
+from functools import reduce
+from operator import ior
 
 from aimemory_vault.base import state
 from aimemory_vault.base.files import OWNER_ONLY, hand_over, make_private_folder, read_private, write_private
@@ -242,7 +244,7 @@ def delivered_events(*records: Delivered) -> set[str] | None:
     """The ids that any of these readers has had; None if none of them has a place among the events."""
     found = (_read_events(folder, record.reader) for record in records for folder in record.folders)
     known = [ids for ids in found if ids is not None]
-    return set[str]().union(*known) if known else None
+    return reduce(ior, known) if known else None
 
 
 def save_delivered_events(ids: Set[str], *records: Delivered) -> None:

@@ -39,9 +39,7 @@ def _is_own(project: Project, task_id: str) -> bool:
     """Ending a task that another window left says nothing of this one's job."""
     with project.reading() as db:
         task = tasks.by_id(db, task_id.strip())
-        return bool(
-            task and task.agent == project.author and tasks.session_of(db, task) == project.caller.session
-        )
+        return bool(task and task.agent == project.author and task.session == project.caller.session)
 
 
 def _end_task(project: Project, batch: Batch, status: str, summary: str, task_id: str | None) -> Ended:
@@ -108,7 +106,7 @@ def _story_in_a_turn(project: Project) -> Story | None:
 
 def _open_tasks(project: Project, session: str) -> list[tasks.Task]:
     with project.reading() as db:
-        return [task for task in tasks.open_tasks(db) if tasks.session_of(db, task) == session]
+        return [task for task in tasks.open_tasks(db) if task.session == session]
 
 
 def _task_of_open_turn(project: Project, story: Story) -> str | None:

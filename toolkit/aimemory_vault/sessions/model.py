@@ -113,7 +113,7 @@ class Turn:
 class Story:
     def __init__(self, key: str) -> None:
         self.key = key
-        self.log = b""  # as far as it has been read
+        self.log, self.lines = b"", 0  # as far as it has been read
         self.harness = self.id = self.model = self.agent = self.branch = self.worktree = ""
         self.is_imported = False  # wholly from a transcript
         self.started_at = self.last_at = self.ended_at = ""
@@ -154,16 +154,16 @@ class Story:
     def commits(self) -> list[str]:
         return list(dict.fromkeys(commit for turn in self.turns for commit in turn.commits))
 
-    def read_on(self, log: bytes) -> None:
+    def read_on(self, more: bytes) -> None:
         """Takes in the entries by which its log has grown."""
-        for entry in read_entries(log[len(self.log) :], self.log.count(b"\n")):
+        for entry in read_entries(more, self.lines):
             if entry.type in (session_log.TASK_LOGGED, session_log.REVERTED):
                 self._amend(entry)
             else:
                 self._take(entry)
                 self.started_at, self.agent = self.started_at or entry.at, entry.agent
                 self.last_at = max(self.last_at, entry.at)
-        self.log = log
+        self.log, self.lines = self.log + more, self.lines + more.count(b"\n")
 
     def _take(self, entry: Entry) -> None:
         given, last = entry.fields, self.turns[-1] if self.turns else None

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from aimemory_vault.base import files, state
 from aimemory_vault.base.files import names_in, read_private, remove_private, write_private
 from aimemory_vault.base.limits import SESSION_LOG_BYTES
-from aimemory_vault.base.system import BINARY, append_whole, modified_ns, try_lock
+from aimemory_vault.base.system import BINARY, append_whole, modified_ns, stats_in, try_lock
 from aimemory_vault.sessions.live import checksum
 from aimemory_vault.sessions.model import Story
 
@@ -33,11 +33,12 @@ class OpenLog:
 
     def story(self) -> Story:
         """It is read once, and then grows with the log."""
-        log = read_private(self._path)
-        if not self._story or not log.startswith(self._story.log):
+        size = os.fstat(self._descriptor).st_size
+        if not self._story or size < len(self._story.log):
             self._story = Story(os.path.basename(self._path).removesuffix(".log"))
             _stories.append(self._story)
-        self._story.read_on(log)
+        if size > len(self._story.log):
+            self._story.read_on(self._read_from(len(self._story.log)))
         return self._story
 
     def append(self, data: bytes) -> None:
@@ -47,6 +48,7 @@ class OpenLog:
 
     def replace(self, data: bytes) -> None:
         os.ftruncate(self._descriptor, 0)
+        self._story = None
         self._add(data)
 
     def _add(self, data: bytes) -> None:
@@ -58,9 +60,13 @@ class OpenLog:
 
     def has_field(self, name: str, value: str) -> bool:
         """Whether a recent entry has it."""
-        size = os.fstat(self._descriptor).st_size
-        os.lseek(self._descriptor, max(0, size - _REPEAT_WITHIN_BYTES), os.SEEK_SET)
-        return f"\n{name}: {value}\n".encode() in os.read(self._descriptor, min(size, _REPEAT_WITHIN_BYTES))
+        start = max(0, os.fstat(self._descriptor).st_size - _REPEAT_WITHIN_BYTES)
+        return f"\n{name}: {value}\n".encode() in self._read_from(start)
+
+    def _read_from(self, start: int) -> bytes:
+        with open(self._descriptor, "rb", buffering=0, closefd=False) as file:
+            file.seek(start)
+            return file.read()
 
 
 def captured_folder(store: str) -> str:
@@ -73,6 +79,14 @@ def log_path(store: str, key: str) -> str:
 
 def captured_keys(store: str) -> list[str]:
     return names_in(captured_folder(store), ".log")
+
+
+def sizes_and_times(store: str) -> dict[str, tuple[int, int]]:
+    """Of each session's log, by its key."""
+    with suppress(OSError):
+        stats = stats_in(captured_folder(store)).items()
+        return {name[:-4]: stat[2:4] for name, stat in stats if name.endswith(".log")}
+    return {}
 
 
 def read_story(store: str, key: str) -> Story:

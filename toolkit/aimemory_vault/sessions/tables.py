@@ -1,26 +1,24 @@
 """Captured sessions in the cache. They have tables of their own, and count as no events."""
 
 import json
-import os
 import time
-from collections.abc import Container, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from aimemory_vault.base import database
 from aimemory_vault.base.database import AMONG, Changed, Db, column, insert, record_changed
 from aimemory_vault.base.files import read_private
 from aimemory_vault.base.inert import shorten
-from aimemory_vault.base.system import status_of
-from aimemory_vault.log.bodies import read_context
+from aimemory_vault.base.patterns import regex
 from aimemory_vault.sessions.lessons import TURNS_BACK, Lesson, explanations, lessons_of
 from aimemory_vault.sessions.model import ANSWERED, RESTORED, Story, Turn
-from aimemory_vault.sessions.store import captured_folder, log_path, story_in
+from aimemory_vault.sessions.store import log_path, sizes_and_times, story_in
 
 SOURCES = "captured/"  # how the search index names a session's log
 
 _BATCH = 500  # logs in one transaction, so that other commands are not locked out for long
 _SETTLED_NS = 2 * 10**9  # a folder's time may not move for a second change that comes sooner
+_KEY = regex(r"[A-Za-z0-9-]+")
 _TABLES_OF_TURNS = ("session_turns", "session_files", "session_commits", "lessons", "lesson_files")
 
 _TURN = "t.key, t.turn, t.began_at, t.request, t.task, s.agent, s.started_at"
@@ -124,8 +122,11 @@ def last_turn(db: Db, key: str) -> TurnOf | None:
 
 
 def story_of(db: Db, key: str) -> Story | None:
-    logs = column(db, "SELECT log FROM session_logs WHERE key = ?", key)
-    return story_in(key, logs[0]) if logs else None
+    return story_in(key, log) if (log := _stored_log(db, key)) else None
+
+
+def _stored_log(db: Db, key: str) -> bytes:
+    return b"".join(column(db, "SELECT part FROM session_logs WHERE key = ? ORDER BY start", key))
 
 
 def turns_on(db: Db, day: str) -> list[TurnOf]:
@@ -141,7 +142,7 @@ def answers_on(db: Db, day: str) -> Iterator[tuple[TurnOf, str, str]]:
     """The answered turns that are no tasks, the latest first, each with its answer and its commits."""
     sql = f"""SELECT {_TURN}, t.answer, t.commits FROM {_TURNS}
         WHERE t.began_at > ?1 AND t.began_at < ?1 || 'U' AND +t.task IS NULL AND t.answer IS NOT NULL"""
-    rows = db.execute(f"{sql} {_LATEST_FIRST}", (day,)).fetchall()
+    rows = db.execute(f"{sql} {_LATEST_FIRST}", (day,))
     return ((TurnOf(*turn), answer, commits) for *turn, answer, commits in rows)
 
 
@@ -212,14 +213,17 @@ def _lessons(db: Db, condition: str, parameter: str) -> list[Lesson]:
 def ingest_sessions(db: Db, store: str, stamp: int) -> None:
     """`stamp` is the time of the logs' folder, as it was before this."""
     known = dict(db.execute("SELECT key, signature FROM sessions"))
-    now = _signatures(store, known)
-    changed = sorted({key for key, _ in now.items() ^ known.items()})
+    now = {key: hash(facts) for key, facts in sizes_and_times(store).items() if facts[0]}
+    # A sync service's conflict copy has no key for a name.
+    changed = sorted(filter(_KEY.fullmatch, {key for key, _ in now.items() ^ known.items()}))
     for start in range(0, len(changed), _BATCH):
         with database.transaction(db):
             for key in changed[start : start + _BATCH]:
                 _replace(db, story_in(key, read_private(log_path(store, key))), now.get(key))
-    if come_or_gone := now.keys() ^ known.keys():
-        record_changed(db, Changed(tasks=_tasks_begun_in(db, come_or_gone)))
+    come_or_gone = json.dumps([key for key in changed if key not in now or key not in known])
+    record_changed(
+        db, Changed(tasks=set(column(db, f"SELECT id FROM tasks WHERE session {AMONG}", come_or_gone)))
+    )
     database.set_meta(db, "captured", stamp if abs(time.time_ns() - stamp) > _SETTLED_NS else None)
 
 
@@ -232,44 +236,27 @@ def _turns(db: Db, condition: str, *given: object) -> list[TurnOf]:
     return [TurnOf(*row) for row in db.execute(f"SELECT {_TURN} FROM {_TURNS} WHERE {condition}", given)]
 
 
-def _signatures(store: str, known: Container[str]) -> dict[str, str]:
-    found = {}
-    with suppress(OSError), os.scandir(captured_folder(store)) as entries:
-        for entry in entries:
-            key, _, suffix = entry.name.rpartition(".")
-            # A sync service's conflict copy has no key for a name.
-            if suffix == "log" and (key in known or (key.isascii() and key.replace("-", "").isalnum())):
-                with suppress(OSError):
-                    if (status := status_of(entry)).st_size:
-                        found[key] = f"{status.st_size} {status.st_mtime_ns}"
-    return found
-
-
-def _replace(db: Db, story: Story, signature: str | None) -> None:
-    key, first = story.key, _first_changed(db, story) if signature else 1
+def _replace(db: Db, story: Story, signature: int | None) -> None:
+    """Where a log has only grown, the rows and notes of most turns stay."""
+    key, stored, before = story.key, _stored_log(db, story.key), by_key(db, story.key)
+    if signature is None or not (before and before.agent == story.agent and story.log.startswith(stored)):
+        stored = b""
+        db.execute("DELETE FROM session_logs WHERE key = ?", (key,))
+    lines = story.lines - story.log.count(b"\n", len(stored))
+    changed = (turn.number for turn in story.turns if turn.last_line > lines)
+    first = max(1, next(changed, len(story.turns)) - TURNS_BACK)
     days_before = _record_session(db, key, first).days
     for table in _TABLES_OF_TURNS:
         db.execute(f"DELETE FROM {table} WHERE key = ? AND turn >= ?", (key, first))
-    for table in ("sessions", "session_logs"):
-        db.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
-    if signature and story.started_at:
+    db.execute("DELETE FROM sessions WHERE key = ?", (key,))
+    if signature is not None and story.started_at:
         _store(db, story, signature, first)
+        insert(db, "session_logs", ("key", "start", "part"), [(key, len(stored), story.log[len(stored) :])])
     record_changed(db, Changed(calendar=days_before ^ _record_session(db, key, first).days))
     db.execute("INSERT OR IGNORE INTO unsearched VALUES (?)", (source_of(key),))
 
 
-def _first_changed(db: Db, story: Story) -> int:
-    """The first turn whose rows may differ. Where a log has only grown, the rows and notes of most stay."""
-    sql = "SELECT log FROM session_logs JOIN sessions USING (key) WHERE key = ? AND agent = ?"
-    stored = column(db, sql, story.key, story.agent)
-    if not stored or not story.log.startswith(stored[0]):
-        return 1
-    lines = stored[0].count(b"\n")
-    first = next((turn.number for turn in story.turns if turn.last_line > lines), len(story.turns))
-    return max(1, first - TURNS_BACK)
-
-
-def _store(db: Db, story: Story, signature: str, first: int) -> None:
+def _store(db: Db, story: Story, signature: int, first: int) -> None:
     key, turns = story.key, story.turns[first - 1 :]
     session = Session(
         key=key,
@@ -288,7 +275,6 @@ def _store(db: Db, story: Story, signature: str, first: int) -> None:
         waits_for=story.waits_for or None,
     )
     insert(db, "sessions", (*Session._fields, "signature"), [(*session, signature)])
-    insert(db, "session_logs", ("key", "log"), [(key, story.log)])
     columns = ("key", "turn", "line", "began_at", "request", "task", "until", "answer", "commits", "tests")
     insert(db, "session_turns", columns, ((key, *_turn_row(turn)) for turn in turns))
     files = [
@@ -330,10 +316,3 @@ def _record_session(db: Db, key: str, first: int) -> Changed:
     )
     record_changed(db, changed)
     return changed
-
-
-def _tasks_begun_in(db: Db, keys: set[str]) -> set[str]:
-    starts = db.execute(
-        "SELECT t.id, e.body FROM tasks t JOIN events e USING (seq) WHERE e.body LIKE '%session %'"
-    )
-    return {task for task, body in starts if (began := read_context(body)) and began.session in keys}

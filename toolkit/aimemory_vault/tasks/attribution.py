@@ -39,11 +39,11 @@ def unlogged_changes(
     """The certain and the uncertain ones, each path as created, modified or deleted."""
     overlapping = [*tasks.active_since(db, ago(_AT_WORK)), *tasks.ended_since(db, task)]
     elsewhere = {other.id for other in overlapping if not began_here(db, vault, other, own)}
-    session = own.session if task.seq == UNWRITTEN else tasks.session_of(db, task)
+    session = own.session if task.seq == UNWRITTEN else task.session
     rivals = [
         other
         for other in overlapping
-        if other.id not in (task.id, *elsewhere) and not (session and session == tasks.session_of(db, other))
+        if other.id not in (task.id, *elsewhere) and not (session and session == other.session)
     ]
     changed, doubted_at = _changed_during(vault, task), {}
     sql = "SELECT path, e.task, branch, e.stamp, comment FROM touches JOIN events e USING (seq) WHERE seq > ?"

@@ -151,9 +151,9 @@ def _candidates(db: Db, vault: Vault, agent: str, own: TaskContext) -> list[Cand
     roster, still_open = events.roster_of(db), tasks.open_tasks(db)
     last_end = column(db, "SELECT max(end_seq) FROM tasks WHERE agent = ?", agent)[0] or 0
     kin = [task for task in still_open if task.agent and roster.group(task.agent) == roster.group(agent)]
-    mine = [t for t in kin if t.agent == agent or (own.session and tasks.session_of(db, t) == own.session)]
+    mine = [t for t in kin if t.agent == agent or (own.session and t.session == own.session)]
     return [
-        Candidate(task.id, task.title, tasks.session_of(db, task), is_here=began_here(db, vault, task, own))
+        Candidate(task.id, task.title, task.session, is_here=began_here(db, vault, task, own))
         for task in mine or [task for task in kin if task.seq > last_end]
     ]
 

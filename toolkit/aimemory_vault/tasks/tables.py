@@ -60,6 +60,7 @@ class Task(NamedTuple):
     status: str = "open"
     end_seq: int | None = None
     ended_at: str | None = None
+    session: str | None = None  # in which it began
 
 
 COLUMNS = ", ".join(Task._fields)
@@ -140,11 +141,6 @@ def by_ids(db: Db, ids: Iterable[str]) -> list[Task]:
 
 def context_of(db: Db, task: Task) -> TaskContext | None:
     return read_context(events.by_seq(db, task.seq).body)
-
-
-def session_of(db: Db, task: Task) -> str | None:
-    context = context_of(db, task)
-    return context.session if context else None
 
 
 def can_be_ended(db: Db, task: Task) -> bool:
@@ -280,7 +276,6 @@ def task_view(db: Db, task: Task) -> TaskView:
         started_at=task.started_at or None,
         last_event_at=last_activity(db, task) or None,
         agent_last_seen=agent.last_seen if agent else None,
-        session=session_of(db, task),
         note=task_path(task),
         **events.place_of(db, task.id)._asdict(),
     )

@@ -1,14 +1,12 @@
 """Noticing that the toolkit has been upgraded under a running watcher."""
 
-import os
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from aimemory_vault.base import machine
+from aimemory_vault.base.database import program_stamp
 
-_PACKAGE = Path(__file__).parents[1]
 _CHECK_SECONDS = 5
 # What needs an extra is left out.
 _IMPORT_ALL = """\
@@ -37,12 +35,7 @@ class UpgradeCheck:
         return is_whole
 
 
-def _program_files() -> dict[str, tuple[int, int]]:
-    files = {}
-    for folder, subfolders, names in os.walk(_PACKAGE):
-        subfolders[:] = [name for name in subfolders if not name.startswith("_")]  # bytecode and data
-        for path in (os.path.join(folder, name) for name in names if name.endswith((".py", ".sql"))):
-            with suppress(OSError):
-                status = os.stat(path)
-                files[path] = (status.st_size, status.st_mtime_ns)
-    return files
+def _program_files() -> str:
+    with suppress(OSError):  # an upgrade is under way
+        return program_stamp()
+    return ""

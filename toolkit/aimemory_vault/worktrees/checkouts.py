@@ -1,7 +1,6 @@
 """The checkouts that hold a vault, and one quick scan of them all."""
 
 import os
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +17,7 @@ from aimemory_vault.base.repository import (
     default_branch,
     first_line,
 )
-from aimemory_vault.base.sources import Scan, is_unsettled, scan_sources
+from aimemory_vault.base.sources import Scan, scan_sources
 from aimemory_vault.base.state import KEPT
 from aimemory_vault.base.system import modified_ns
 from aimemory_vault.base.vault import Vault
@@ -130,11 +129,9 @@ def scan_repository(vault: Vault, scans: Mapping[Path, Scan] | None = None) -> R
     checkouts = []
     for copy in copies:
         scan = (scans or {}).get(copy.vault.root) or scan_sources(copy.vault)
-        checkouts.append(CheckoutScan(copy, scan, digest_of(scan, copy.id, copy.checkout.top, copy.branch)))
+        checkouts.append(
+            CheckoutScan(
+                copy, scan, short_hash(f"{scan.digest} {copy.id} {copy.checkout.top!a} {copy.branch!a}")
+            )
+        )
     return RepositoryScan(vault, checkouts, default, f"{default} {tips} {packed}")
-
-
-def digest_of(scan: Scan, *facts: object) -> str:
-    doubt = time.time_ns() if is_unsettled(scan.newest_ns) else 0
-    rest = repr((facts, doubt, scan.problems, scan.pages))
-    return short_hash("\0".join([rest, *scan.signatures, *scan.signatures.values()]))

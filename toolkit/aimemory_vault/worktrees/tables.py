@@ -12,6 +12,7 @@ from aimemory_vault.base.database import AMONG, Db, column, get_meta, set_meta
 from aimemory_vault.base.names import with_lf
 from aimemory_vault.base.problems import Problem
 from aimemory_vault.base.sources import signature
+from aimemory_vault.base.system import file_stat
 from aimemory_vault.log.format import counts_as_log
 from aimemory_vault.worktrees.records import (
     ERASED,
@@ -130,7 +131,7 @@ def load_store(db: Db, files: Iterable[str]) -> None:
     now = {}
     for name in map(os.fsencode, files):
         with suppress(FileNotFoundError):
-            now[name] = signature(os.stat(name))
+            now[name] = signature(file_stat(os.stat(name)))
     for name in {name for name, _ in now.items() ^ set(db.execute("SELECT * FROM kept_files"))}:
         db.execute("DELETE FROM kept WHERE file = ?", (name,))
         db.execute("DELETE FROM kept_files WHERE file = ?", (name,))
