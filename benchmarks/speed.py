@@ -47,6 +47,8 @@ class Team:
             run("git", "worktree", "add", "-q", tree, cwd=self.home)
             self.append(tree)
         self.command("sync", cwd=self.home)
+        for tree in self.trees:  # until git has looked once, it reads every file of a new checkout
+            run("git", "status", cwd=tree)
         return first_sync
 
     def command(self, *arguments: str, cwd: Path | None = None) -> float:

@@ -86,14 +86,14 @@ def recent_events(vault: Vault) -> list[LogEvent]:
         if size > TAIL_BYTES:
             break
         with suppress(Failure, IsADirectoryError, PermissionError):  # a scan reports these
-            size += len(data := tail_bytes(vault, name))
+            size += len(data := tail_bytes(vault.path(name)))
             tails.append(read_log(data, name).events)
     return by_time(reversed(tails))
 
 
-def tail_bytes(vault: Vault, name: str) -> bytes:
+def tail_bytes(log: Path | str) -> bytes:
     try:
-        with open(vault.path(name), "rb") as file:
+        with open(log, "rb", buffering=0) as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - TAIL_BYTES))
             return file.read()
     except FileNotFoundError:

@@ -86,8 +86,8 @@ def _last_check(anybody: Delivered) -> _Check:
 
 def _blocking_sends(project: Project) -> dict[int, bytes]:
     """Those that say BLOCKING, and those that leave the priority to their file; each under its checksum."""
-    logs = ((each, name) for each in project.checkouts for name in (WORK_LOG, *recent_logs(str(each.root))))
-    tails = (tail_bytes(*log) for log in logs)
+    roots = (str(vault.root) for vault in project.checkouts)
+    tails = (tail_bytes(f"{root}/{name}") for root in roots for name in (WORK_LOG, *recent_logs(root)))
     sends = (send.strip() for tail in tails if b"HANDOFF" in tail for send in _SEND.findall(tail))
     return {zlib.crc32(s): s for s in sends if b"blocking" in s.lower() or b"Priority:" not in s}
 

@@ -50,7 +50,7 @@ def set_capture(vault: Vault, mode: str) -> Capture:
 def _leave_work_log(vault: Vault) -> None:
     """The pointer is for those who read only work.log. Its twin takes the folder to other clones."""
     use_session_logs(vault)
-    tail = tail_bytes(vault, WORK_LOG)
+    tail = tail_bytes(vault.path(WORK_LOG))
     if tail and _POINTER.encode() not in tail and not is_off_default_branch(str(vault.root)):
         pointer = compose_event(datetime.datetime.now(), TOOLKIT, "NOTE", _POINTER)
         for log in (WORK_LOG, log_for(vault)):

@@ -70,7 +70,7 @@ def keep_written(vault: Vault, path: str, texts: Sequence[str] | None) -> None:
     if not (copy := own_copy(vault)):
         return
     with suppress(OSError, Busy):
-        data = tail_bytes(vault, path) if is_log(path) else vault.path(path).read_bytes()
+        data = tail_bytes(vault.path(path)) if is_log(path) else vault.path(path).read_bytes()
         found = read_records(path, data or "".join(texts or ()).encode())  # a hook's may wait for their file
         wanted = {text.strip() for text in texts or ()}
         new = [record for record in found if texts is None or record.text.strip() in wanted]
