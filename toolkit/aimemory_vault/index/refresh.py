@@ -32,7 +32,8 @@ from aimemory_vault.worktrees.checkouts import RepositoryScan, scan_repository
 def current_cache(project: Project) -> Iterator[Db]:
     """With the records of all checkouts."""
     checkouts = scan_repository(project.vault)
-    with cache_of(project, checkouts.home.copy.vault if checkouts else project.vault, checkouts) as db:
+    project.checkouts = [copy.vault for copy in checkouts.copies] if checkouts else [project.vault]
+    with cache_of(project, project.checkouts[0], checkouts) as db:
         yield db
 
 
