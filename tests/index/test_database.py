@@ -1,9 +1,12 @@
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+from aimemory_vault.base import database
 from driver import BIN, cache_files, sync
 from helpers import append, event, snapshot
 from reading import assert_equals_fresh_build, bodies, changed
@@ -66,3 +69,15 @@ def test_a_mistake_in_sql_is_raised_and_leaves_the_cache_alone(vault, cache):
             bodies(vault)
         assert cache.stat().st_ino == inode
         assert db.execute("SELECT count(*) FROM misspelt").fetchall() == [(1,)]
+
+
+@pytest.mark.parametrize("name", ["desk.py", "base/secrets/labels.py", "index/schema.sql"])
+def test_a_change_to_any_file_of_the_program_means_another_cache(tmp_path, monkeypatch, name):
+    package = shutil.copytree(Path(database.__file__).parents[1], tmp_path / "package")
+    monkeypatch.setattr(database, "__file__", str(package / "base/database.py"))
+    before = database.program_stamp()
+    (package / "base/__pycache__").mkdir(exist_ok=True)
+    (package / "base/__pycache__/new.pyc").touch()
+    assert database.program_stamp() == before
+    (package / name).write_text("changed")
+    assert database.program_stamp() != before

@@ -183,3 +183,11 @@ def test_the_bytes_depend_on_neither_folder_nor_time_zone(vault, tmp_path):
     sync(vault)
     done = run("sync", "--vault", other.root, env={"TZ": "Asia/Seoul", "LC_ALL": "C", "PYTHONHASHSEED": "7"})
     assert (done.returncode, derived(other)) == (0, derived(vault))
+
+
+def test_a_command_that_writes_brings_back_a_deleted_folder_of_notes(vault):
+    append(vault, *history(2))
+    sync(vault)
+    shutil.rmtree(vault.root / "generated")
+    ask(vault, "handoff", "send", "Is the oven hot?", "--to", "bob", "--agent", "ann")
+    assert_equals_fresh_build(vault)

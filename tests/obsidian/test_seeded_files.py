@@ -148,3 +148,11 @@ def test_home_embeds_all_of_an_index_that_has_no_heading_for_handoffs(vault):
     os.utime(vault.root / "INDEX.md", (0, 0))
     init(vault.root)
     assert "![[INDEX.md]]" in vault.read_text("Home.md") and drift(vault) == {}
+
+
+def test_init_leaves_a_link_that_leads_nowhere(seeded):
+    (link := seeded.root / WORK).unlink()
+    link.symlink_to("Elsewhere.md")
+    answer = ask(None, "init", seeded.root)
+    assert (answer.result.created, answer.warnings) == ([], [])
+    assert link.is_symlink() and not link.exists()

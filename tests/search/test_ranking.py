@@ -4,6 +4,7 @@ import datetime
 
 import pytest
 
+from aimemory_vault.search import matching
 from aimemory_vault.search.english import named_days
 from driver import context, result, run, search
 from helpers import append, event, write
@@ -181,7 +182,15 @@ def test_another_worktrees_events_are_no_neighbours(tmp_path, monkeypatch):
         "Decision: we deploy from the release branch, and only when the shop has closed for the day.",
     ],
 )
-def test_an_old_answer_is_found_among_thousands_that_hold_its_word(vault, answer):
+def test_an_old_answer_is_found_among_thousands_that_hold_its_word(vault, answer, monkeypatch):
+    if answer.startswith("Decision"):  # even where the word is too common to be scored in every row
+        monkeypatch.setattr(matching, "_COMMON", 1000)
     later = (event(body=f"Task {n}: price the rye and the rolls, then deploy the menu") for n in range(1600))
     append(vault, event(body=answer, when="2030-01-01 09:00"), *later)
     assert snippets(vault, "how to deploy", limit=1) == [answer]
+
+
+def test_a_handoffs_header_finds_it_but_is_not_quoted(vault):
+    header = "**From**: ann\n**To**: bob\n**Review branch**: sourdough\n**Review range**: abc1234..def5678"
+    write(vault, "handoff_till.ann.md", f"# The till\n\n{header}\n\nPlease look at the rounding.\n")
+    assert snippets(vault, "sourdough") == ["Please look at the rounding."]

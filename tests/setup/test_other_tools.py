@@ -1,4 +1,4 @@
-"""Beside the real Prettier, ESLint, markdownlint and Ruff."""
+"""Beside the real Prettier, ESLint, Biome, markdownlint and Ruff."""
 
 import shutil
 import subprocess
@@ -164,3 +164,12 @@ def test_the_last_releases_wiring_is_known_after_a_formatter(vault):
     assert "file_skipped" not in [warning.code for warning in warnings]
     assert not (vault.project / ".opencode").exists()
     assert list(snapshot(vault.root / "rescued").values()) == [formatted]  # it may hide an edit
+
+
+def test_biome_passes_over_the_opencode_plugin(vault):
+    project_with(vault, {"biome.json": "{}\n"})
+    init(vault.project)
+    (plugin,) = (
+        change.file for change in connect(vault, ["opencode"]).changes if change.file.endswith(".js")
+    )
+    tool(vault, "biome", "check", "--error-on-warnings", plugin)

@@ -62,11 +62,13 @@ def upgrade(
 
     Example: aimemory upgrade --dry-run
     """
+    from aimemory_vault.notes.sync import sync_after_writing
     from aimemory_vault.setup.connect import wiring_problems
     from aimemory_vault.setup.seeding import upgrade_vault
 
     done = upgrade_vault(project, replace or ())
-    project.needs_sync = (project.vault.root / GENERATED).is_dir()  # the new pages need the new notes
+    if (project.vault.root / GENERATED).is_dir() and not project.dry_run:  # new pages need the new notes
+        sync_after_writing(project, check_disk=True)
     for problem in wiring_problems(project.vault):
         warn(problem)
     lines: list[str] = []

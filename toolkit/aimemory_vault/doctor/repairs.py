@@ -65,7 +65,7 @@ def diagnose(project: Project, fix: bool = False) -> Diagnosis:
     fixed = [words for words, repair in repairs.items() if fix and (project.dry_run or _succeeds(repair))]
     if fixed and not project.dry_run:
         with collecting_warnings():
-            sync_after_writing(project)
+            sync_after_writing(project, check_disk=True)
         found = list(examine(project))
     findings, errors = [], [problem for problem in found if problem.code in _ERRORS]
     for code in dict.fromkeys(problem.code for problem in errors + found):  # errors first

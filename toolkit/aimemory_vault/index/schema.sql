@@ -109,6 +109,7 @@ CREATE INDEX handoffs_by_document ON handoffs (document) WHERE document IS NOT N
 CREATE INDEX handoffs_by_status ON handoffs (status, date, seq, key);
 CREATE INDEX waiting_handoffs ON handoffs (stale, rank, date, seq, key) WHERE waiting;
 CREATE INDEX relays ON handoffs (key) WHERE json_extract(data, '$.type') = 'DECISION_RELAY';
+CREATE INDEX continuations ON handoffs (topic) WHERE topic GLOB 'continue-*';
 CREATE INDEX jobs ON handoffs (status, key) WHERE json_extract(data, '$.type') = 'TASK';
 CREATE INDEX dependent_handoffs ON handoffs (key) WHERE waiting AND json_extract(data, '$.after') IS NOT NULL;
 CREATE INDEX reviews ON handoffs (json_extract(data, '$.review_task'))

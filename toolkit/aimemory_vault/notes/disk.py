@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from stat import S_ISDIR
 
 from aimemory_vault.base import files, state
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.problems import Problem, warn
 from aimemory_vault.base.saving import free_name, sweep, sweep_tree
 from aimemory_vault.base.state import LOCAL
-from aimemory_vault.base.system import BINARY, exchange
+from aimemory_vault.base.system import BINARY, exchange, stats_in
 from aimemory_vault.base.vault import GENERATED, Vault, move_to_rescued, rescue
 from aimemory_vault.notes.edits import Edits, as_plain_note, is_only_restyled, was_generated
 from aimemory_vault.notes.note import Note
@@ -173,14 +174,14 @@ def notes_on_disk(vault: Vault) -> Iterator[tuple[str, str]]:
     vault.path(GENERATED)
     folders = [GENERATED]
     for folder in folders:
-        with suppress(FileNotFoundError), os.scandir(vault.root / folder) as entries:
-            for entry in entries:
-                if entry.name[0] == "." or entry.name.lower() in _OF_FILE_MANAGERS:
+        with suppress(FileNotFoundError):
+            for name, (mode, _, size, modified_ns, _) in stats_in(vault.root / folder).items():
+                if name[0] == "." or name.lower() in _OF_FILE_MANAGERS:
                     continue
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(f"{folder}/{entry.name}")
-                elif signature := note_signature(entry.path):
-                    yield _as_written(vault, f"{folder}/{entry.name}"), signature
+                if S_ISDIR(mode):
+                    folders.append(f"{folder}/{name}")
+                else:
+                    yield _as_written(vault, f"{folder}/{name}"), f"{size} {modified_ns}"
 
 
 def _as_written(vault: Vault, path: str) -> str:

@@ -12,6 +12,7 @@ from aimemory_vault.base.names import page_path
 from aimemory_vault.base.problems import Failure, Problem, collecting_warnings, failure_of, warn, warn_of_all
 from aimemory_vault.base.repository import is_off_default_branch
 from aimemory_vault.base.sources import Scan
+from aimemory_vault.base.state import IGNORE_FILE
 from aimemory_vault.base.vault import GENERATED, INDEX, Vault
 from aimemory_vault.index.refresh import cache_of, current_cache, refresh_sessions, shows_own_files
 from aimemory_vault.log import tables as events
@@ -30,13 +31,13 @@ from aimemory_vault.worktrees.checkouts import scan_repository
 _BATCH = 1000  # notes in one transaction, so that other commands get their turn at the cache
 
 
-def sync(project: Project, on_any_branch: bool = True) -> SyncReport:
+def sync(project: Project, on_any_branch: bool = True, check_disk: bool = True) -> SyncReport:
     """In a dry run, report what would change. Unless `on_any_branch`, INDEX.md may have to wait."""
     if not project.dry_run:
         drain(project.vault)
     fill_overview(project, is_asked=on_any_branch)
     with syncing(project) as run:
-        run.write_notes(check_disk=True)
+        run.write_notes(check_disk)
         is_due = on_any_branch or may_change_index(project.vault)
         run.update_index(run.index_entries() if is_due else {})
     if run.report.index == "held":
@@ -54,17 +55,18 @@ def may_change_index(vault: Vault) -> bool:
     return changed != "" or not tracks_any(vault.root, INDEX)
 
 
-def sync_after_writing(project: Project) -> None:
+def sync_after_writing(project: Project, check_disk: bool = False) -> None:
     """Only warns if it fails: an error would make the author repeat a write that is done."""
     try:
         if (home := project.home) is project:
-            sync(project, on_any_branch=False)
+            sync(project, on_any_branch=False, check_disk=check_disk)
             return
-        with project.reading():  # so that the store keeps what this linked worktree has written
-            pass
         if (home.vault.root / GENERATED).is_dir():
             with suppress(OSError), collecting_warnings(), syncing(home) as run:  # a sandbox may forbid it
                 run.write_notes()
+                return
+        with project.reading():  # so that the store keeps what this linked worktree has written
+            pass
     except (Failure, OSError) as error:
         problem = failure_of(error).problem
         warn(Problem("not_synced", f"written, but the notes are behind: {problem.message}", problem.hint))
@@ -104,6 +106,8 @@ class Sync:
         lacks_more = any(name == INDEX or not name.lower().endswith(".md") for name in self._unread)
         if lacks_more and vault.path(page_path("overview")).exists():
             return  # every note may rest on a log, or on the settings
+        # The folder was deleted. A sync that was under way may have made it again, but without this file.
+        check_disk = check_disk or not (vault.root / GENERATED / IGNORE_FILE).exists()
         if not dry_run:
             register_if_missing(vault.root)  # for what was written with a shell or an editor
             vault.ignored_folder(GENERATED)

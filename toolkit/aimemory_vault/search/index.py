@@ -18,7 +18,7 @@ from aimemory_vault.base.secrets import mask, mask_name
 from aimemory_vault.base.sources import MEMORY, MEMORY_FILES
 from aimemory_vault.base.vault import PROJECT_OVERVIEW, template
 from aimemory_vault.documents import tables as documents
-from aimemory_vault.documents.fields import read_kind
+from aimemory_vault.documents.fields import LABELS, read_kind
 from aimemory_vault.documents.markdown import Opening
 from aimemory_vault.index.refresh import current_cache
 from aimemory_vault.log.bodies import PROVISIONAL_MARKS, without_bookkeeping
@@ -44,9 +44,8 @@ _IS_VOID = f"(NOT {NOT_REPLACED} AND ({_IS_PROVISIONAL}))"
 SAYS_SOMETHING = f"""{NOT_ROUTINE} AND type NOT GLOB 'FILES*' AND type NOT GLOB 'MEMORY*' AND NOT {_IS_VOID}
     AND type NOT IN ('RE_ENGAGED', 'PROJECT_BOOTSTRAPPED', 'SESSION_START')"""
 
-_HEADER_LINE = regex(
-    r"(?m)^\*\*(?:From|From-vendor|To|Date|Type|Priority|Reply by|Re|Required capability)\*\*:(.*)"
-)
+_UNQUOTED = [label for name, label in LABELS.items() if name not in ("status", "verdict")]
+_HEADER_LINE = regex(rf"(?m)^\*\*(?:From-vendor|{'|'.join(_UNQUOTED)})\*\*:(.*)")
 _EVENT_BATCH, _DOCUMENT_BATCH = 2000, 40  # in one transaction, so that the watcher gets its turn at the cache
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 _INSERT = "INSERT INTO fulltext (rowid, title, body, extra) VALUES (?, ?, ?, ?)"

@@ -13,7 +13,7 @@ from aimemory_vault.tasks import tables as tasks
 _MOST_LATER = 10  # turns that are looked at
 _OF_SESSIONS = f"""SELECT id, task, instr(body, ?2) AS is_question FROM events e
     WHERE id {AMONG} AND (is_question OR EXISTS (SELECT 1 FROM session_turns WHERE task = e.task))"""
-_SETTLED_HANDOFF = """SELECT 1 FROM handoffs
+_SETTLED_HANDOFF = """SELECT 1 FROM handoffs INDEXED BY continuations
     WHERE status IN ('answered', 'closed') AND topic GLOB 'continue-*' AND instr(data, ?)"""
 
 
