@@ -16,7 +16,7 @@ from pathlib import Path
 import busy_year
 from story import AGENTS, Story, event_text, write_vault
 from timing import BIN, first_on_path, isolate, one_p, run
-from watching import watcher_rows
+from watching import watcher_rows, watching
 from window import QUESTION, Window
 
 from aimemory_vault.sessions.format import compose_entry
@@ -112,10 +112,10 @@ class Team:
         }
 
 
-def compare(teams: list[Team], given: argparse.Namespace) -> None:
+def compare(teams: list[Team], given: argparse.Namespace, only: str, remark: str = "") -> None:
     """The programs take turns with each other and with P. The first round only warms up."""
     works = [team.works() for team in teams]
-    for name in (name for name in works[0] if any(words in name for words in given.only.split(","))):
+    for name in (name for name in works[0] if any(words in name for words in only.split(","))):
         rounds = []
         for _ in range(given.rounds + 1):
             rounds.append([])
@@ -125,7 +125,7 @@ def compare(teams: list[Team], given: argparse.Namespace) -> None:
             rounds[-1].append(one_p())
         *seconds, p = map(statistics.median, zip(*rounds[1:], strict=True))
         figures = (f"{taken * 1000:.0f} ms, {taken / p:.1f} P |" for taken in seconds)
-        print(f"| {name} |", *figures, f"{works[0][name][1][given.busy] or ''} |", flush=True)
+        print(f"| {name}{remark} |", *figures, f"{works[0][name][1][given.busy] or ''} |", flush=True)
 
 
 def main(given: argparse.Namespace, folder: Path) -> None:
@@ -148,10 +148,13 @@ def main(given: argparse.Namespace, folder: Path) -> None:
             "|",
             flush=True,
         )
-    compare(teams, given)
+    compare(teams, given, given.only)
     if given.only in "watcher":
         vaults = [checkout / "AIMemory" for checkout in (teams[-1].home, *teams[-1].trees)]
-        print(*watcher_rows(vaults, 14 if given.busy else 8), sep="\n")
+        with watching(vaults[0]) as watcher:
+            print(*watcher_rows(watcher, vaults, 14 if given.busy else 8), sep="\n", flush=True)
+            if not given.others:  # the watcher writes the notes, which a turn's end otherwise does
+                compare(teams, given, "turn", ", with a watcher")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -17,23 +18,26 @@ APPENDS = 40
 REST_SECONDS = 60
 
 
-def watcher_rows(vaults: Sequence[Path], target: float) -> list[str]:
-    """It watches from the first vault. Waiting is timed by the wall clock."""
-    home = vaults[0]
-    with subprocess.Popen([BIN / "vault-sync", home], **QUIET) as watcher:
+@contextmanager
+def watching(vault: Path) -> Iterator[psutil.Process]:
+    with subprocess.Popen([BIN / "vault-sync", vault], **QUIET) as watcher:
         try:
-            p95 = statistics.quantiles(_latencies(home, vaults, Story(home)), n=20)[-1]
-            process = psutil.Process(watcher.pid)
-            time.sleep(2)
-            process.cpu_percent()
-            time.sleep(REST_SECONDS)
-            busy, megabytes, p = process.cpu_percent(), process.memory_info().rss / 2**20, p_now()
-            return [
-                f"| watcher, append to note, p95 | {p95 * 1000:.0f} ms, {p95 / p:.1f} P | {target} |",
-                f"| watcher at rest | {busy:.1f}% of a core, {megabytes:.0f} MB | 1%, 200 MB |",
-            ]
+            yield psutil.Process(watcher.pid)
         finally:
             watcher.terminate()
+
+
+def watcher_rows(watcher: psutil.Process, vaults: Sequence[Path], target: float) -> list[str]:
+    """It watches from the first vault. Waiting is timed by the wall clock."""
+    p95 = statistics.quantiles(_latencies(vaults[0], vaults, Story(vaults[0])), n=20)[-1]
+    time.sleep(2)
+    watcher.cpu_percent()
+    time.sleep(REST_SECONDS)
+    busy, megabytes, p = watcher.cpu_percent(), watcher.memory_info().rss / 2**20, p_now()
+    return [
+        f"| watcher, append to note, p95 | {p95 * 1000:.0f} ms, {p95 / p:.1f} P | {target} |",
+        f"| watcher at rest | {busy:.1f}% of a core, {megabytes:.0f} MB | 1%, 200 MB |",
+    ]
 
 
 def _latencies(home: Path, vaults: Sequence[Path], story: Story) -> Iterator[float]:

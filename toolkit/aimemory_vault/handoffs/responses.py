@@ -186,12 +186,8 @@ def _claims_in(receipts: Iterable[Event], mentions: Sequence[Mention], is_job: b
     for receipt in sorted(receipts):
         claim = as_claim(receipt)
         release = releases.get(claim.id)
-        if (
-            not release and is_job and claim.id == receipt.id
-        ):  # a stuck end is how a shell agent gives it back
-            release = next(
-                (end for end in stuck if end.agent == receipt.agent and end.seq > receipt.seq), None
-            )
+        if not release and is_job and claim.id == receipt.id:  # a shell agent gives it back by a stuck end
+            release = next((e for e in stuck if e.agent == receipt.agent and e.seq > receipt.seq), None)
         if release:
             last = as_claim(release) if release.type != "HANDOFF_RECEIVED" else claim._replace(words="")
             claim = claim._replace(is_released=True, words=last.words, branch=last.branch or claim.branch)

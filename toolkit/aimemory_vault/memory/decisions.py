@@ -37,24 +37,7 @@ _HOW_TO_RETIRE = "set its status to superseded in its own file"
 _ALIKE = 0.6  # the share of their words that two decisions have in common
 _MOST_COMPARED = 1000
 _WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"  # Han and kana are counted one by one
-_FILLERS = {
-    "a",
-    "an",
-    "and",
-    "are",
-    "as",
-    "be",
-    "for",
-    "in",
-    "is",
-    "it",
-    "of",
-    "on",
-    "the",
-    "to",
-    "use",
-    "we",
-}
+_FILLERS = frozenset("a an and are as be for in is it of on the to use we".split())  # noqa: SIM905
 
 
 class Decision(NamedTuple):

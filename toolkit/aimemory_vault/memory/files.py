@@ -26,9 +26,7 @@ from aimemory_vault.memory.format import (
 from aimemory_vault.project import Project
 
 T = TypeVar("T")
-Adopted = Sequence[
-    tuple[str, str, list[str]]
-]  # of each entry, the file in which it belongs, its id and lines
+Adopted = Sequence[tuple[str, str, list[str]]]  # each entry's proper file, id and lines
 
 _TITLES = {MEMORY: "# Agent memory", PROPOSED: "# Proposed memory", RETIRED: "# Retired memory"}
 _ATTEMPTS = 5

@@ -42,9 +42,7 @@ class SelfLogged:
         with logged_together(project) as batch:  # which reads them once for all that is then logged
             self._events = batch.tail
         continued = self._continued_task() if may_continue and not task else ""
-        self.task = (
-            task or continued
-        )  # else one begun or ended in this turn, or still open from an earlier one
+        self.task = task or continued  # else one begun or ended in this turn, or open since an earlier one
         self.is_for_hooks_to_end = bool(continued)  # as it is if the task was made from this turn
         self.has_ended = False
         self.hooks_end = ""  # the body of the last end that a hook has logged for this turn
