@@ -38,6 +38,8 @@ def sync(project: Project, on_any_branch: bool = True, check_disk: bool = True) 
     fill_overview(project, is_asked=on_any_branch)
     with syncing(project) as run:
         run.write_notes(check_disk)
+        if not check_disk:  # a command that is run again still clears away what it left when it was killed
+            run.disk.remove_abandoned()
         is_due = on_any_branch or may_change_index(project.vault)
         run.update_index(run.index_entries() if is_due else {})
     if run.report.index == "held":

@@ -79,15 +79,24 @@ def keep_written(vault: Vault, path: str, texts: Sequence[str] | None) -> None:
 
 
 def records_in(file: str) -> list[Record]:
-    """A line that a crash has cut short is passed over."""
-    path, records = Path(file), []
+    return list(filter(None, (record_from(file, line) for line in lines_in(file))))
+
+
+def lines_in(file: str) -> list[str]:
     with suppress(FileNotFoundError):
-        for line in path.read_bytes().split(b"\n"):
-            with suppress(ValueError, TypeError):
-                records.append(Record.from_json(line))
-    if path.parents[1].name == "left":  # 0.2.0 did not note who wrote a record, so none may be dropped
-        records = [r._replace(written=True, over=r.over.replace("deleted", "")) for r in records]
-    return [record for record in records if is_shared(record.path)]
+        return list(filter(None, Path(file).read_bytes().decode(errors="replace").split("\n")))
+    return []
+
+
+def record_from(file: str, line: str) -> Record | None:
+    """None for a line that a crash has cut short."""
+    try:
+        record = Record.from_json(line)
+    except (ValueError, TypeError):
+        return None
+    if Path(file).parents[1].name == "left":  # 0.2.0 did not note who wrote a record, so none may be dropped
+        record = record._replace(written=True, over=record.over.replace("deleted", ""))
+    return record if is_shared(record.path) else None
 
 
 def _files_in(folder: str) -> list[str]:

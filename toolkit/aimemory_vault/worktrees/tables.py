@@ -23,7 +23,7 @@ from aimemory_vault.worktrees.records import (
     read_tail,
     version_of,
 )
-from aimemory_vault.worktrees.store import records_in
+from aimemory_vault.worktrees.store import lines_in, record_from
 
 DEFAULT = ""  # the holder that stands for the default branch's newest commit
 
@@ -127,19 +127,21 @@ def erased_lines(db: Db) -> list[str]:
 
 
 def load_store(db: Db, files: Iterable[str]) -> None:
-    """Only the files that have changed are read."""
+    """Only the files that have changed are read, and of those only the new lines are parsed."""
     now = {}
     for name in map(os.fsencode, files):
         with suppress(FileNotFoundError):
             now[name] = signature(file_stat(os.stat(name)))
     for name in {name for name, _ in now.items() ^ set(db.execute("SELECT * FROM kept_files"))}:
-        db.execute("DELETE FROM kept WHERE file = ?", (name,))
+        old = set(db.execute("SELECT line, record FROM kept WHERE file = ?", (name,)))
+        new = set(enumerate(lines_in(file := os.fsdecode(name))))
+        db.executemany("DELETE FROM kept WHERE file = ? AND line = ?", ((name, at) for at, _ in old - new))
+        records = ((at, record_from(file, line)) for at, line in new - old)
+        rows = ((name, at, r.key, r.written, r.undone, r.as_json()) for at, r in records if r)
+        db.executemany("INSERT INTO kept VALUES (?, ?, ?, ?, ?, 1, ?)", rows)
+        db.execute(f"UPDATE kept AS r SET unmerged = 0 WHERE file = ? AND unmerged AND {_MERGED}", (name,))
         db.execute("DELETE FROM kept_files WHERE file = ?", (name,))
         if name in now:
-            records = enumerate(records_in(os.fsdecode(name)))
-            rows = ((name, line, r.key, r.written, r.undone, r.as_json()) for line, r in records)
-            db.executemany("INSERT INTO kept VALUES (?, ?, ?, ?, ?, 1, ?)", rows)
-            db.execute(f"UPDATE kept AS r SET unmerged = 0 WHERE file = ? AND {_MERGED}", (name,))
             db.execute("INSERT INTO kept_files VALUES (?, ?)", (name, now[name]))
 
 
