@@ -34,11 +34,11 @@ def test_what_is_logged_stays_when_nothing_can_be_said(vault):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no pseudo-terminals")
-@pytest.mark.parametrize("name", ["status", "sync"])
-def test_a_long_first_read_is_announced_at_a_terminal_alone(vault, name):
+@pytest.mark.parametrize("line", ["status", "sync", "search oven"])
+def test_a_long_first_read_is_announced_at_a_terminal_alone(vault, line):
     append(vault, *(event(body=f"oven {n}") for n in range(200)))
     impatient = "from aimemory_vault.cli import frame, main; frame._PATIENCE_SECONDS = 0; main.main()"
-    command = [sys.executable, "-c", impatient, name]
+    command = [sys.executable, "-c", impatient, *line.split()]
     screen, terminal = os.openpty()
     with open(screen, "rb", buffering=0) as shown, open(terminal, "wb", buffering=0) as errors:
         at_terminal = subprocess.run(command, cwd=vault.project, stdout=subprocess.PIPE, stderr=errors)

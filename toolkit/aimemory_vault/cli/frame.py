@@ -33,7 +33,7 @@ from aimemory_vault.base.problems import (
     warn,
 )
 from aimemory_vault.base.system import is_reader_gone, is_terminal, prepare_output
-from aimemory_vault.base.vault import find_vault
+from aimemory_vault.base.vault import Vault, find_vault
 from aimemory_vault.command import carry_out
 from aimemory_vault.log.agents import USER
 from aimemory_vault.log.format import checked_agent
@@ -232,22 +232,26 @@ def _common_option(name: str) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _in_project(act: Callable[[Project], Reply], given: dict[str, Any]) -> Reply:
-    agent = named_agent(given[AGENT]) if AGENT in given else None
-    vault, dry_run = find_vault(given["vault"]), given.get(DRY_RUN, False)
+def open_project(vault: Vault, agent: str | None = None, dry_run: bool = False) -> Project:
+    """At a terminal the author is by default the user, who is told of work that takes long."""
     project = Project(vault, agent, dry_run, default_author=USER if is_terminal(sys.stdin) else None)
-    project.while_reading = saying_if_slow
     if is_terminal(sys.stderr):
         project.default_author, project.progress = USER, _sign_of_life()
+        project.while_reading = _saying_if_slow
+    return project
+
+
+def _in_project(act: Callable[[Project], Reply], given: dict[str, Any]) -> Reply:
+    agent = named_agent(given[AGENT]) if AGENT in given else None
+    project = open_project(find_vault(given["vault"]), agent, given.get(DRY_RUN, False))
     return carry_out(project, lambda: act(project))._replace(once_said=project.once_said)
 
 
 @contextmanager
-def saying_if_slow() -> Iterator[None]:
-    """Any command may be the first to read a large vault, and a person at a terminal is told."""
+def _saying_if_slow() -> Iterator[None]:
+    """Any command may be the first to read a large vault."""
     timer = Timer(_PATIENCE_SECONDS, say, ("Reading the vault…", sys.stderr))
-    if is_terminal(sys.stderr):
-        timer.start()
+    timer.start()
     try:
         yield
     finally:

@@ -22,6 +22,7 @@ from aimemory_vault.cli.frame import (
     at_terminal,
     command,
     new_app,
+    open_project,
     say_all,
 )
 from aimemory_vault.cli.lines import columns
@@ -80,7 +81,7 @@ def connect_(
     """
     if user:
         return connect_for_user(harnesses or (), remove, allow, dry_run, yes)
-    project, near = Project(find_vault(vault), dry_run=dry_run), Path(vault) if vault else None
+    project, near = open_project(find_vault(vault), dry_run=dry_run), Path(vault) if vault else None
     done = carry_out(project, lambda: connect(project, harnesses or (), remove, near, allow, install_from))
     lines = connection_lines(done, remove, project.dry_run)
     if remove or project.dry_run or not any(harness_named(name).hook_events for name in done.harnesses):

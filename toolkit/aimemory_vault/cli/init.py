@@ -25,10 +25,10 @@ from aimemory_vault.cli.frame import (
     command,
     named_agent,
     new_app,
+    open_project,
     say,
     say_all,
     say_warnings,
-    saying_if_slow,
 )
 from aimemory_vault.cli.harnesses import CAUTIONS, connect_for_user, connection_lines, offer_capture
 from aimemory_vault.cli.obsidian import consent, installation_lines, opening_lines
@@ -89,7 +89,7 @@ def init(
     if local and shared:
         raise WrongUsage("usage", "a vault is either --local or --shared", "pass one of them")
     vault = local_place(place_for_vault(path)) if local else place_for_vault(path)
-    project = Project(vault, named_agent(agent), dry_run, while_reading=saying_if_slow)
+    project = open_project(vault, named_agent(agent), dry_run)
     if shared and is_local(vault.paths):
         if dry_run:
             return Reply(None, [f"Would let git see {vault.root}."])
@@ -117,7 +117,7 @@ def init(
     if not may_ask:
         return Reply(done, [*lines, *_next_steps(vault), *_to_commit(vault)])
     say_all(lines)
-    wiring = _make_offers(Project(vault, project.agent), path)
+    wiring = _make_offers(open_project(vault, project.agent), path)
     return Reply(done, [*_next_steps(vault), *_to_commit(vault, wiring)])
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.vault import find_vault
 from aimemory_vault.cli import frame
-from aimemory_vault.cli.frame import Heading, Reply, VaultOption, command, new_app
+from aimemory_vault.cli.frame import Heading, Reply, VaultOption, command, new_app, open_project
 from aimemory_vault.command import carry_out
 from aimemory_vault.log.listing import Filters
 from aimemory_vault.project import Project
@@ -48,7 +48,7 @@ def search_(
         hits = search_projects(words, chosen, kind, limit)
         lines = [line for hit in hits for line in _hit_lines(hit, hit.project)]
         return Reply({"query": words, "hits": hits}, lines or ["Nothing matches in any project."])
-    project = Project(find_vault(vault))
+    project = open_project(find_vault(vault))
     found = carry_out(project, lambda: search_vault(project, words, chosen, kind, limit))
     lines = [line for hit in found.hits for line in _hit_lines(hit)] or ["Nothing matches."]
     lines += found.warnings(has_hits=bool(found.hits), width=200)

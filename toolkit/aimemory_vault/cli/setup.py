@@ -20,6 +20,7 @@ from aimemory_vault.cli.frame import (
     agrees,
     command,
     new_app,
+    open_project,
 )
 from aimemory_vault.cli.lines import columns
 from aimemory_vault.project import Project
@@ -99,7 +100,7 @@ def uninstall_(yes: YesOption = False, dry_run: DryRunOption = False, vault: Vau
     """
     from aimemory_vault.setup.uninstall import uninstall
 
-    project = Project(locate_vault(vault), dry_run=dry_run)
+    project = open_project(locate_vault(vault), dry_run=dry_run)
     done = uninstall(project, lambda plan: agrees("Remove all this?", _plan_lines(plan), yes))
     if not done.removals:
         lines = ["Nothing to remove."]
