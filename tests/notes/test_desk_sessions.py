@@ -208,3 +208,14 @@ def test_a_day_of_sessions_alone_is_among_the_days(vault):
     assert "← [[2020-03-04]] · [[2090-03-04]] →" in today.body
     assert f"Days: [[2090-03-04]] · {link} · [[2020-03-04]]" in page(vault, OVERVIEW)
     assert_equals_fresh_build(vault)
+
+
+def test_a_day_of_many_long_sessions_lists_a_few_requests_of_each(vault):
+    write(vault, "work.log", "")
+    capture(vault, "private")
+    for window in (Window(vault, f"window-{number}") for number in range(10)):
+        for number in range(8):
+            window.prompt(f"Price loaf {number}")
+    sync(vault)
+    listed = "".join(day.body for day in notes(vault, "day"))
+    assert listed.count("|Price loaf") == 10 * 5 and listed.count("|3 more]]") == 10

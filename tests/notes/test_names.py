@@ -90,12 +90,24 @@ def test_every_kind_of_note_gets_a_readable_name(shop):
     configure(shop, READABLE)
     assert words(shop, "tasks") == ["결제 모듈 고치기"] and words(shop, "handoffs") == ["烤箱坏了"]
     assert words(shop, "files") == ["__init__.py in shop", "__init__.py in till"]
-    assert words(shop, "memory") == ["Pão de centeio"] and "Warm" in words(shop, "events")
+    assert words(shop, "memory") == ["Pão de centeio"] and "Note by gpt-5.5, Warm" in words(shop, "events")
     assert "@ann" in names(shop, "agents") and "@gpt-5.5" in words(shop, "agents")
     assert f"[[{names(shop, 'handoffs')[0]}|thread]]" in shop.read_text("INDEX.md")
     [handoff] = handoffs(shop).values()
     for given_name in (handoff.note, unicodedata.normalize("NFD", names(shop, "handoffs")[0].upper())):
         assert show_handoff(shop, given_name).handoff.file == handoff.file
+
+
+@pytest.mark.parametrize("then", [READABLE, ""])
+def test_a_name_says_who_joined_or_is_done_and_links_from_0_2_0_still_lead_there(vault, then):
+    append(vault, event("RE_ENGAGED", "Harness: Codex CLI", "bob"), event("WORK_END", "done", "bob"))
+    configure(vault, READABLE)
+    assert words(vault, "events") == ["Work end by bob, Complete", "bob joined from Codex CLI"]
+    former = [readable_name(logged.summary, logged.id, logged.date) for logged in events(vault)]
+    write(vault, "mine.md", " ".join(f"[[{name}]]" for name in former))
+    configure(vault, then)
+    assert names(vault, "moved") == sorted(former) and unresolved_links(vault) == []
+    assert_equals_fresh_build(vault)
 
 
 def test_a_handoff_whose_title_changes_takes_its_links_along(shop):

@@ -139,13 +139,6 @@ def named_as(readable: bool) -> Iterator[None]:
         _adopted.reset(token)
 
 
-def event_name(event_id: str, date: str | None, time: str | None, kind: str, summary: str) -> str:
-    if current_naming().readable:
-        return readable_name(summary, event_id, date or "undated")
-    clock = f" {time[:2]}{time[3:5]}" if time else ""
-    return f"{date or 'undated'}{clock} {kind[:32]} {event_id}"
-
-
 def note_path(folder: str, noun: str, words: str, key: str) -> str:
     """`Noun some-words key` or `Some words (suffix)`. The key is ASCII, and unique in the folder."""
     if current_naming().readable:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from aimemory_vault.base import origins
 from aimemory_vault.base.database import AMONG, Db, column, get_meta
 from aimemory_vault.base.dates import on_this_clock
-from aimemory_vault.base.names import current_naming, day_path, event_name
+from aimemory_vault.base.names import current_naming, day_path, readable_name
 from aimemory_vault.base.origins import Origin
 from aimemory_vault.base.sources import ELSEWHERE
 from aimemory_vault.log.agents import Agent, Roster
@@ -159,8 +159,23 @@ def event_path(event: Event) -> str:
     """Of its own note, or of the day's note that holds its text."""
     if event.date and current_naming().folds(event.date):
         return day_path(event.date)
-    name = event_name(event.id, event.date, event.time, event.type, event.summary)
-    return f"generated/events/{event.date[:7] if event.date else 'undated'}/{name}.md"
+    return f"generated/events/{event.date[:7] if event.date else 'undated'}/{event_name(event)}.md"
+
+
+def event_name(event: Event) -> str:
+    date, words = event.date or "undated", event.summary
+    if not current_naming().readable:
+        clock = f" {event.time[:2]}{event.time[3:5]}" if event.time else ""
+        return f"{date}{clock} {event.type[:32]} {event.id}"
+    if event.agent and is_terse(words):
+        deed = f"{event.type.replace('_', ' ').capitalize()} by {event.agent}, {words}"
+        words = f"{event.agent} j{words[1:]}" if words.startswith("Joined") else deed
+    return readable_name(words, event.id, date)
+
+
+def is_terse(summary: str) -> bool:
+    """Whether it leaves out who, or what, as `done` and `Joined from Codex` do."""
+    return len(summary) <= len("Complete: done") or summary.casefold().startswith("joined from ")
 
 
 def corrections_of(db: Db, event: Event) -> list[Event]:

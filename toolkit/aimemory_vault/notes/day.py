@@ -30,6 +30,7 @@ _MOST = 50  # of each group
 _MOST_EVENTS = 60
 _MOST_ROUTINE = 25
 _MOST_TURNS = 10  # of a session
+_ALL_TURNS = 40  # of all of them together
 
 
 def day_note(db: Db, date: str) -> Note | None:
@@ -102,13 +103,14 @@ def _sessions(db: Db, turns: Sequence[sessions.TurnOf]) -> str:
     for turn in turns:
         by_session.setdefault(turn.key, []).append(turn)
     blocks, has_words = [], not get_meta(db, "is_synced")
+    most = min(_MOST_TURNS, _ALL_TURNS // max(1, len(by_session)))
     for first, *later in list(by_session.values())[-_MOST:]:
         link = partial(links.session, first.key, first.session_started_at)
         about = dotted(first.agent, first.began_at[11:16], counted(1 + len(later), "turn"))
         asked = [turn.request for turn in later if turn.request and not turn.task] if has_words else []
         lines = [f"{link(said(db, first.request) or 'A session')} *{link(about)}*"]
-        lines += map(link, asked[:_MOST_TURNS])
-        if more := len(asked[_MOST_TURNS:]):
+        lines += map(link, asked[:most])
+        if most and (more := len(asked[most:])):
             lines.append(f"… and {link(f'{more:,} more')}")
         blocks.append("\n  - ".join(lines))
     return _earlier(len(by_session), "session") + bullets(blocks)

@@ -23,8 +23,6 @@ from aimemory_vault.notes.note import Date, Note, Notes, compose
 from aimemory_vault.notes.tables import related
 from aimemory_vault.tasks import tables as tasks
 
-_TERSE_CHARS = 10  # as "done" and "Complete" are
-
 _HANDOFFS = f"""SELECT e.seq, key, topic FROM events e CROSS JOIN handoff_events ON event = e.id
     CROSS JOIN handoffs ON key = handoff WHERE e.seq {AMONG} ORDER BY key"""
 _FILES = f"SELECT seq, path FROM touches WHERE seq {AMONG} ORDER BY seq, path"
@@ -128,7 +126,7 @@ class _Batch:
         task = self.tasks.get(event.task or "")
         if event.type == "WORK_END" and task and task.title != NO_TITLE:
             return dotted(shorten(task.title, 80), event.summary)
-        if event.type == "SESSION_START" or len(event.summary) <= _TERSE_CHARS:
+        if event.type == "SESSION_START" or events.is_terse(event.summary):
             deed = f"{type_words(event.type)} by {event.agent or links.NOBODY}"
             return dotted(*(topic for _, topic in self.handoffs[event.seq][:1]), deed, event.summary)
         return event.summary

@@ -7,6 +7,7 @@ from aimemory_vault.base.paths import IN_PROJECT
 from aimemory_vault.base.patterns import regex
 from aimemory_vault.log.agents import ANYONE
 from aimemory_vault.log.format import Event
+from aimemory_vault.log.tables import event_name
 from aimemory_vault.memory.format import Entry
 from aimemory_vault.memory.tables import memory_path
 from aimemory_vault.notes.note import Wikilink
@@ -41,7 +42,7 @@ def event(target: Event, label: str | None = None) -> Wikilink:
 def event_target(target: Event) -> str:
     if names.current_naming().folds(target.date):
         return f"{target.date}#^{target.id}"
-    return _target(names.event_name(target.id, target.date, target.time, target.type, target.summary))
+    return _target(event_name(target))
 
 
 def task(target: Task) -> Wikilink:

@@ -23,15 +23,25 @@ _DATE_OF_EVENT = regex(r"^(\d{4}-\d\d-\d\d) |\((\d{4}-\d\d-\d\d) \w{7}\)$")
 def signposts(db: Db, keys: Sequence[str]) -> Notes:
     wanted = _linked_names(db).intersection(keys)
     for date in set(map(_date_in, wanted)):
-        present = list(_destinations(db, date))
-        for readable in (False, True):
-            with names.named_as(readable):
-                former = [path for path, _ in _destinations(db, date)]
-            for old, (new, link) in zip(former, present, strict=True):
-                name = old.rpartition("/")[2].removesuffix(".md")
-                if old != new and names.folded(name) in wanted:
-                    path, text = f"generated/moved/{name}.md", f"This note is now at {link}."
-                    yield names.folded(name), compose(path, "moved", "This note has moved", {}, text)
+        for name, link in _moved(db, date).items():
+            if names.folded(name) in wanted:
+                path, text = f"generated/moved/{name}.md", f"This note is now at {link}."
+                yield names.folded(name), compose(path, "moved", "This note has moved", {}, text)
+
+
+def _moved(db: Db, date: str | None) -> dict[str, str]:
+    """A link for each name that a note has under another setting, or had in 0.2.0, without its author."""
+    present, logged = list(_destinations(db, date)), events.select(db, "date IS ?", date)
+    namings = [[names.readable_name(event.summary, event.id, date or "undated") for event in logged]]
+    for readable in (False, True):
+        with names.named_as(readable):
+            namings.append([_name_in(path) for path, _ in _destinations(db, date)])
+    pairs = (pair for former in namings for pair in zip(former, present, strict=False))
+    return {name: link for name, (path, link) in pairs if name != _name_in(path)}
+
+
+def _name_in(path: str) -> str:
+    return path.rpartition("/")[2].removesuffix(".md")
 
 
 def affected(db: Db, changed: Changed) -> Set[str]:
@@ -49,8 +59,13 @@ def _linked_names(db: Db) -> set[str]:
     naming = names.current_naming()
     usual = None if naming.events_since else "readable" if naming.readable else "default"
     sql = "SELECT DISTINCT name FROM document_links WHERE name GLOB '* *'"
-    linked = (name.rpartition("/")[2].removesuffix(".md") for name in column(db, sql))
-    return {name for name in linked if names.note_name_form(name) not in (None, usual)}
+    linked = ((name, names.note_name_form(name)) for name in map(_name_in, column(db, sql)))
+    return {name for name, form in linked if form and (form != usual or _lacks_author(name))}
+
+
+def _lacks_author(name: str) -> bool:
+    words, _, suffix = name.rpartition(" (")
+    return " " in suffix and events.is_terse(words)
 
 
 def _date_in(name: str) -> str | None:
@@ -60,7 +75,7 @@ def _date_in(name: str) -> str | None:
 
 
 def _destinations(db: Db, date: str | None) -> Iterator[tuple[str, str]]:
-    """The path of, and a link to, each note whose name holds this date, or else none."""
+    """The path of, and a link to, each note whose name holds this date, or else none. Events come first."""
     for event in events.select(db, "date IS ?", date):
         yield events.event_path(event), links.event(event)
     if date:
