@@ -9,6 +9,7 @@ from driver import (
     list_decisions,
     list_events,
     log_event,
+    result,
     send_handoff,
     show_status,
     sync,
@@ -206,6 +207,35 @@ def test_what_waits_for_the_next_commit_is_not_called_lost(shop, window):
     assert [decision.only_in_store for decision in list_decisions(shop).decisions] == [False]
     assert not any("No file holds" in note.body for note in notes(shop, "event"))
     assert "Add rye · Complete: Rye is in." in [note["aliases"][0] for note in notes(shop, "event")]
+
+
+def test_a_turn_that_ends_twice_leaves_nothing_behind_and_keeps_both_decisions(shop, window):
+    window.run("git commit -qam Rye")
+    window.answer("An agent is at it.\n\nDecision: use rye.")
+    window.prompt("<task-notification>Done</task-notification>")
+    window.answer("Rye is in.\n\nDecision: keep salt.")
+    decided = {decision.text for decision in list_decisions(shop).decisions}
+    assert decided == {"use rye.", "keep salt."}
+    window.prompt("Add spelt")
+    window.write("README.md", "Spelt.\n")
+    window.answer()
+    commit(shop)
+    assert result(shop, "unmerged", "list")["records"] == []
+    assert [shop.session_logs().count(f"Decision: {text}") for text in decided] == [1, 1]
+
+
+def test_work_is_not_put_on_the_branch_that_only_carries_its_end(shop, window):
+    git(shop.project, "switch", "-qc", "rye")
+    window.run("git commit -qam Rye")
+    window.answer("Rye is in.")
+    git(shop.project, "switch", "-qc", "spelt")
+    window.prompt("Add spelt")
+    window.write("README.md", "Spelt.\n")
+    window.run("git commit -qam Spelt")
+    window.answer("Spelt is in.")
+    git(shop.project, "switch", "-q", "@{-2}")
+    done = [(item.title, item.branch) for day in show_status(shop).desk.done for item in day.items]
+    assert sorted(done) == [("Add rye", "rye"), ("Add spelt", "spelt")]
 
 
 def test_the_next_agent_is_told_that_the_quota_ran_out(shop, window):

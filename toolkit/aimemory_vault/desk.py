@@ -133,9 +133,10 @@ def read_desk(
     return Desk(needs_you, _section(most, _whole(working)), stuck, _section(most, between), done)
 
 
-def ended_task_item(end: Event, task: Task | None) -> Item:
+def ended_task_item(db: Db, end: Event, task: Task | None) -> Item:
     """An end with no start is titled by its own words."""
     words = shorten(read_outcome(end.body)[1], DETAIL_CHARS)
+    began = tasks.context_of(db, task) if task and end.branch else None  # another branch may carry its end
     return Item(
         kind="task",
         id=task.id if task else end.id,
@@ -145,7 +146,7 @@ def ended_task_item(end: Event, task: Task | None) -> Item:
         at=end.stamp or None,
         note=tasks.task_path(task) if task else events.event_path(end),
         detail=words if task else "",
-        branch=end.branch,
+        branch=(began and began.branch) or end.branch,
         commits=read_commits(end.body),
     )
 
@@ -179,7 +180,7 @@ def _waiting(db: Db, most: int) -> Iterator[DeskSection]:
 def _unfinished(db: Db, stuck_ends: list[str], most: int) -> Iterator[DeskSection]:
     """The blocked work, and the partial."""
     for ends in tasks.blocked_and_partial(db, stuck_ends):
-        items = [ended_task_item(*work) for work in tasks.work_of(db, ends[:most])]
+        items = [ended_task_item(db, *work) for work in tasks.work_of(db, ends[:most])]
         yield DeskSection(len(ends), items, {"task": len(ends[most:])})
 
 
@@ -266,7 +267,7 @@ def _done_on(db: Db, date: str, most: int, not_done: Collection[str]) -> list[It
 
 
 def _done_task_item(db: Db, end: Event) -> Item:
-    item = ended_task_item(end, task := tasks.by_id(db, end.task))
+    item = ended_task_item(db, end, task := tasks.by_id(db, end.task))
     item.commits = item.commits or sessions.commits_of_task(db, item.id)  # a hook logs before the commit
     item.verdict = review.review if (review := handoffs.review_of_task(db, item.id)) else None
     item.tests_failed = bool(task and _has_failing_tests(db, task))

@@ -132,3 +132,9 @@ class Project:
         self.has_written = True
         register_if_missing(self.vault.root)
         keep_written(self.vault, path, texts)
+
+    def drop_waiting(self, ending: str) -> None:
+        """Have the store forget the events that wait for a file whose name ends so."""
+        from aimemory_vault.worktrees.store import drop_waiting
+
+        drop_waiting(self.vault, ending)

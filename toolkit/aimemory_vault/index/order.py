@@ -125,7 +125,8 @@ def _merge(db: Db, main_files: list[str], since: str, start: int, displaced: set
             sql = """SELECT max(sort_stamp, ?), ordinal, id, task FROM occurrences
                 WHERE source = ? AND side = ? ORDER BY ordinal DESC"""
             rows = db.execute(sql, (floor_stamp if rank == _MAIN else "", path, side))
-            order, log = (position[path], None) if rank == _MAIN else (path, path)
+            # The names of session logs order the events of one second, whichever branches hold them.
+            order, log = (position[path], None) if rank == _MAIN else ((events.path_of(path), path), path)
             for sort_stamp, ordinal, event_id, task in takewhile(lambda row: row[0] >= since, rows):
                 found.append((sort_stamp, rank, order, side, ordinal, Placed(event_id, branch, task, log)))
             rows.close()

@@ -141,16 +141,16 @@ def only_in_copy(db: Db, name: str) -> set[str]:
 def place_of(db: Db, event_id: str) -> Place:
     """Where the event stands; of several places, the one in the main sequence."""
     name, line = db.execute(_BEST_OCCURRENCE, (event_id,)).fetchone()
-    return Place(_path_of(name), line)
+    return Place(path_of(name), line)
 
 
 def origin_of(db: Db, event_id: str) -> Origin:
     """The checkout or branch that holds the event, at the place that `place_of` gives."""
     name = "".join(column(db, _BEST_OCCURRENCE, event_id))
-    return origins.origin_of(db, name, _path_of(name))
+    return origins.origin_of(db, name, path_of(name))
 
 
-def _path_of(name: str) -> str:
+def path_of(name: str) -> str:
     """A log's path in its own vault."""
     return name.split("/", 2)[2] if name.startswith(ELSEWHERE) else name
 

@@ -87,12 +87,12 @@ def _tasks(db: Db, date: str) -> str:
     ids, items = days.task_ids(db, date), []
     for task in tasks.by_ids(db, ids[-_MOST:]):
         if task.end_seq and (task.ended_at or "")[:10] == date:
-            items.append(ended_task_item(events.by_seq(db, task.end_seq), task))
+            items.append(ended_task_item(db, events.by_seq(db, task.end_seq), task))
         else:
             state, at = ("started", task.started_at) if task.started_at[:10] == date else ("continued", None)
             items.append(Item("task", task.id, task.title, task.agent, state, at, tasks.task_path(task)))
     unstarted = [end for end in days.endings(db, date, _MOST) if end.outcome and not end.task]
-    items += [ended_task_item(end, None) for end in unstarted]
+    items += [ended_task_item(db, end, None) for end in unstarted]
     items.sort(key=lambda item: item.at or "")
     return _earlier(len(ids), "task") + item_lines(items, with_date=False)
 

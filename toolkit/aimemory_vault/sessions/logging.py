@@ -123,16 +123,17 @@ class _Scribe:
 
     def keep_what_waits(self, turn: Turn) -> None:
         """No file can take them yet, but in the store every reader of this clone sees how the turn ended."""
-        work = turn.work_in(turn.worktree)
+        work, ending = turn.work_in(turn.worktree), f"-{self.story.key}-{turn.number}{WAITING}"
+        if len(turn.answers) > 1:  # what its earlier end left there will never be written
+            self.project.drop_waiting(ending)
         if _last_words(turn) and not self._unlogged_files(work):
             project = _Scribe(self.writer.at(turn.worktree) or self.writer).project
-            project.keep(
-                new_log(WAITING), _log_last_words(replace(project, dry_run=True), turn, work, work.task)
-            )
+            texts = _log_last_words(replace(project, dry_run=True), turn, work, work.task)
+            project.keep(new_log(ending), texts)
         for _, checkout, work in self._waiting_ends([turn]):
             logs.note_unlogged(self.store, self.story.key, logs.ANYWHERE)
             project = _Scribe(self.writer.at(checkout) or self.writer).project
-            project.keep(new_log(WAITING), [_log_end(replace(project, dry_run=True), turn, work, work.task)])
+            project.keep(new_log(ending), [_log_end(replace(project, dry_run=True), turn, work, work.task)])
 
     def _log_for_ended_sessions(self) -> None:
         """Those that left a clean checkout, or whose last hook was killed."""
@@ -259,13 +260,13 @@ def _log_last_words(project: Project, turn: Turn, work: Work, task: str) -> list
 
 
 def _last_words(turn: Turn) -> list[tuple[str, str]]:
-    """The events that a new answer stands for, each by its type and its subject.
+    """The events that new answers stand for, each by its type and its subject.
 
-    They are its `Decision:` lines outside code, and the close of the `continue` handoff that it has finished.
+    They are the `Decision:` lines outside code, and the close of the `continue` handoff that is finished.
     """
-    if not turn.has_unlogged_answer or not turn.is_for_log:
+    if not turn.unlogged_answers or not turn.is_for_log:
         return []
-    prose = re.sub(r"(?s)```.*?```", "", turn.answer)
+    prose = "\n".join(re.sub(r"(?s)```.*?```", "", answer) for answer in turn.unlogged_answers)
     decided = (shorten(text, _DECISION_CHARS) for text in re.findall(bodies.LABELLED_DECISION, prose))
     found = [("NOTE", text) for text in dict.fromkeys(decided) if not text.endswith("?")][:_MOST_DECISIONS]
     if turn.files or turn.commits:

@@ -60,7 +60,7 @@ class Turn:
         self.is_for_log = False  # asked and answered in `log` mode; a turn that was private stays so
         self.work: dict[str, Work] = {}  # by the project's folder in each checkout
         self.task = ""  # the id of its first task in the log
-        self.has_unlogged_answer = False
+        self.unlogged_answers: list[str] = []
         self.commands_before_edit: dict[str, int] = {}  # how many had run at each file's last edit
         self.undone: dict[str, str] = {}  # the files that git showed to be as they were, and how
         self.refusals: list[Entry] = []  # the user's remarks that refused a tool
@@ -221,7 +221,7 @@ class Story:
             if entry.type == session_log.REVERTED:
                 turn.revert, turn.revert_reason = given.get("Commit", ""), entry.text
                 return
-            turn.task, turn.has_unlogged_answer = turn.task or given.get("Task-id", ""), False
+            turn.task, turn.unlogged_answers = turn.task or given.get("Task-id", ""), []
             for work in [_work_of(self, turn, entry)] if "Worktree" in given else turn.work.values():
                 work.task, work.provisional_at = given.get("Task-id", work.task), given.get("Provisional", "")
                 work.logged.update(entry.paths)
@@ -269,7 +269,7 @@ def _add(story: Story, turn: Turn, entry: Entry) -> None:
         turn.is_for_log = turn.is_for_log and "Capture" not in entry.fields
         if entry.text:
             turn.answers.append(entry.text)
-            turn.has_unlogged_answer = True
+            turn.unlogged_answers.append(entry.text)
     elif entry.type == session_log.ERROR:
         turn.outcome, turn.error = FAILED, entry.text
     elif entry.type == session_log.INTERRUPTED and turn.outcome == OPEN:

@@ -78,6 +78,13 @@ def keep_written(vault: Vault, path: str, texts: Sequence[str] | None) -> None:
         state.write_first([store.folder, *store.spares], lambda folder: store.add(records, folder))
 
 
+def drop_waiting(vault: Vault, ending: str) -> None:
+    store = Store(vault, filter(None, [own_copy(vault)]))
+    with suppress(OSError, Busy):
+        if files := [file for file in store.files() if ending.encode() in Path(file).read_bytes()]:
+            store.rewrite(files, lambda record: None if record.path.endswith(ending) else record)
+
+
 def records_in(file: str) -> list[Record]:
     return list(filter(None, (record_from(file, line) for line in lines_in(file))))
 
