@@ -3,6 +3,7 @@ import pytest
 from aimemory_vault.log.bodies import decisions_in
 from driver import (
     Refused,
+    ask,
     context,
     list_decisions,
     list_memory,
@@ -145,3 +146,18 @@ def test_the_command_line_shows_the_id_that_it_takes(shop):
     )
     assert done.returncode == 0
     assert f"{old}  2020-03-02  ann  SUPERSEDED by e" in run("decisions", cwd=shop.project).stdout
+
+
+def test_each_decision_in_a_note_can_be_superseded_alone(vault):
+    log_event(vault, "ann", "NOTE", "Decision: tabs.\nDecision: the MIT licence.")
+    tabs = next(decision for decision in list_decisions(vault).decisions if decision.text == "tabs.")
+    log_event(vault, "ann", "NOTE", "Decision: spaces.", supersedes=tabs.id)
+    standing = list_decisions(vault, standing=True).decisions
+    assert [decision.text for decision in standing] == ["spaces.", "the MIT licence."]
+
+
+def test_superseding_an_event_with_several_decisions_names_them(vault):
+    append(vault, event(body="Decision: tabs.\nDecision: the MIT licence."))
+    target = list_decisions(vault).decisions[0].id
+    answer = ask(vault, "log", "NOTE", "Decision: spaces.", "--agent=ann", f"--supersedes={target}")
+    assert "tabs.; the MIT licence." in str(answer["warnings"])

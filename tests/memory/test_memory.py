@@ -229,3 +229,18 @@ def test_a_condensed_version_must_account_for_every_live_entry(vault, tmp_path):
     file.write_text(merged + proof)
     assert (vault.root / dream(vault, "ann", file).snapshot).read_text() == original
     assert list(flags(vault)) == ["Baking"]
+
+
+def test_the_same_words_confirm_an_entry_with_all_that_it_had(vault):
+    for name in ("oven.py", "gone.py"):
+        (vault.project / name).write_text("220")
+    options = {"category": "decision", "expires": "2999-01-01", "evidence": ["oven.py", "gone.py"]}
+    add(vault, "Oven", "It runs at 220.", **options)
+    (vault.project / "oven.py").write_text("220, still")
+    (vault.project / "gone.py").unlink()
+    add(vault, "Oven", "It runs at 220.")
+    [entry] = list_memory(vault).entries
+    assert (entry.category, entry.expires, entry.flags) == ("decision", "2999-01-01", [])
+    assert [item.target for item in entry.evidence] == ["oven.py"]
+    add(vault, "Oven", "It runs at 220.", category="fact", expires="permanent")
+    assert [(entry.category, entry.expires) for entry in list_memory(vault).entries] == [("fact", None)]

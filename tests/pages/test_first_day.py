@@ -190,3 +190,9 @@ def test_a_reversal_resembles_its_decision_whatever_the_reasons(vault):
     with printed_warnings() as warnings:
         log_event(vault, "bob", "NOTE", "Decision: keys are not sorted by default, since users asked")
     assert [warning.code for warning in warnings] == ["similar_decision"]
+
+
+def test_a_record_retires_the_one_that_its_status_supersedes(vault):
+    write(vault, "adr/0001-files.md", "# 1. Files\n\n## Status\n\nAccepted\n")
+    write(vault, "adr/0002-rows.md", "# 2. Rows\n\n## Status\n\nAccepted\n\nSupersedes [1](0001-files.md)\n")
+    assert [decision.text for decision in result(vault, "decisions", "--standing").decisions] == ["2. Rows"]

@@ -258,3 +258,10 @@ def test_bad_places_and_bad_entries_are_refused(shop):
         with pytest.raises(Refused):
             remember(shop, **flags)
     assert list_memory(shop).entries == []
+
+
+def test_an_entry_that_is_moved_leaves_no_earlier_wording_in_the_project(shop):
+    for words in (f"{TABS} Or so.", TABS):
+        add_memory(shop, "user", "Indents", words)
+    result(shop, "memory", "move", "Indents", "--agent=user")
+    assert TABS in about_user(shop) and holders(shop.project) == []

@@ -33,8 +33,10 @@ def add(
     title: Annotated[str, Argument(metavar="TITLE", help="An entry with this title is replaced.")],
     text: Annotated[str, Argument(metavar="TEXT", help="One fact that a later agent can act on.")],
     scope: Annotated[str, Option(help=f"{', '.join(SCOPES)}.")] = "project",
-    category: Annotated[str, Option(help=f"{', '.join(CATEGORIES)}.")] = "fact",
-    expires: Annotated[str, Option(metavar="DAY", help="The last day that it holds, or 30d.")] = "permanent",
+    category: Annotated[str | None, Option(help=f"{', '.join(CATEGORIES)}. Default: fact.")] = None,
+    expires: Annotated[
+        str | None, Option(metavar="DAY", help="The last day that it holds, 30d, or never.")
+    ] = None,
     source: Annotated[str, Option(help="How it is known.")] = "observation",
     evidence: Annotated[
         list[str] | None, Option(help="A project file, an event's id or work.log:LINE. Repeat for more.")

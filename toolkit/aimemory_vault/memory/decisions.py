@@ -265,6 +265,10 @@ def _check(db: Db, target: str) -> None:
         is_relay = any(decision.id == target for decision in _others(db))
         if not (event.type == "NOTE" or is_relay or of_events(db, [event])):
             raise Failure("not_a_decision", f"{target} is a {event.type} that states no decision", _WHERE)
+        if len(stated := of_events(db, [event])) > 1:
+            message = f"{target} states {len(stated)} decisions, and all of them are superseded"
+            words = "; ".join(shorten(decision.text, 100) for decision in reversed(stated))
+            warn(Problem("several_decisions", f"{message}: {words}", "log again any that still holds"))
     elif not any(entry.id == target and entry.source == MEMORY for entry in memories.entries(db)):
         raise Failure("not_found", f"no decision or memory entry has the id '{target[:40]}'", _WHERE)
     if later := successors_of(db, target):

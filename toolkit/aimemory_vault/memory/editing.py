@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 
 from aimemory_vault.base.classes import dataclass
+from aimemory_vault.base.database import Db
 from aimemory_vault.base.dates import read_day, today
 from aimemory_vault.base.inert import as_sent, defused, printable, shorten
 from aimemory_vault.base.problems import Failure, Problem, WrongUsage, pick, warn
 from aimemory_vault.base.repository import is_off_default_branch
 from aimemory_vault.base.secrets import IF_NO_SECRET, mask
 from aimemory_vault.base.sources import MEMORY, PROPOSED, RETIRED
+from aimemory_vault.base.vault import Vault
 from aimemory_vault.documents import tables as documents
+from aimemory_vault.log import tables as events
 from aimemory_vault.log.appending import even_without_the_log, log_event, public
 from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.files import Adopted, MemoryFiles, edit_memory
@@ -25,7 +28,7 @@ from aimemory_vault.memory.format import (
     retired_everywhere,
     subject_of,
 )
-from aimemory_vault.memory.reading import gather_evidence
+from aimemory_vault.memory.reading import file_evidence, gather_evidence
 from aimemory_vault.project import Project
 
 TEXT_CHARS = 4000
@@ -45,8 +48,8 @@ class NewEntry:
     title: str
     text: str
     scope: str = "project"
-    category: str = "fact"
-    expires: str = "permanent"  # or a date, tomorrow, or 30d for thirty days from now
+    category: str | None = None  # by default a fact
+    expires: str | None = None  # a date, tomorrow, or 30d for thirty days from now; by default never
     source: str = "observation"
     evidence: Sequence[str] = ()  # project files, event ids, or places such as work.log:12
     supersedes: str | None = None
@@ -98,6 +101,24 @@ def _named_anywhere(project: Project, names: Iterable[str | None]) -> Adopted:
     return [(file, key, lines) for file, key, lines in found if file != RETIRED or retired_everywhere(lines)]
 
 
+def as_confirmed(db: Db, vault: Vault, new: NewEntry) -> NewEntry:
+    """The same words again confirm an entry. It keeps its category, and the expiry and evidence that hold."""
+    same = entries_named([entry for entry in memories.entries(db) if entry.source == MEMORY], new.title)
+    if not same or as_sent((old := same[-1]).content).split() != new.text.split():
+        return new
+    evidence = [
+        item.target
+        for item in memories.evidence_of(old)
+        if file_evidence(vault, item.target) or events.by_id(db, item.target)
+    ]
+    return replace(
+        new,
+        category=new.category or (old.category if old.category in CATEGORIES else None),
+        expires=new.expires or (old.expires if (old.expires or "") >= today() else None),
+        evidence=new.evidence or evidence,
+    )
+
+
 def adding(project: Project, new: NewEntry, is_proposal: bool, erased: Collection[str] = ()) -> Edit:
     title, text = " ".join(public(new.title).split()), public(new.text).strip()
     source = " ".join(public(new.source).split())
@@ -110,8 +131,8 @@ def adding(project: Project, new: NewEntry, is_proposal: bool, erased: Collectio
         ("Scope", pick(new.scope, SCOPES, "scope")),
         ("Content", text),
         ("Source", source),
-        ("Expires", _expiry(new.expires)),
-        ("Category", pick(new.category, CATEGORIES, "category")),
+        ("Expires", _expiry("permanent" if new.expires is None else new.expires)),
+        ("Category", pick("fact" if new.category is None else new.category, CATEGORIES, "category")),
         ("By", project.author),
         *(("Evidence", str(item)) for item in gather_evidence(project, list(map(public, new.evidence)))),
     ]

@@ -24,7 +24,7 @@ DECISION_FOLDERS = ("adr", "adrs", "decisions", "architecture-decisions", "decis
 _NOT_IN_FORCE = ("proposed", "draft", "on hold", "pending", "rejected", "withdrawn")
 _HISTORY = ("index", "plan", "session", "daily", "log", "report", "postmortem", "incident")  # types
 _NO_RECORD = regex(r"(?i)(?:readme|_?index|toc|log|(?:.*[-_])?template)\.md")
-_SUPERSEDED_BY = regex(r"(?i)\W*super[sc]eded by:? (.{1,300})")
+_SUPERSESSION = regex(r"(?i)\W*super[sc]ede(?:(d by)|s):? (.{1,300})")
 _CODE_SPAN = regex(r"`([^`\n]{1,300})`")
 _PATH = regex(r"(?=.*(?:\.\w*[A-Za-z]|/|^[A-Z][a-z]+file$))[\w@+.\[\]()/-]+(?: [\w./-]+\.\w+)?")
 
@@ -113,8 +113,8 @@ def read_page(document: Document, markdown: Markdown) -> Page:
         gist = " ".join(line.strip(" -*") for line in islice(outcome, 3)).replace("**", "") or page.summary
         page.type, page.decision = "decision", shorten(f"{page.title}: {gist}" if gist else page.title, 400)
         stated += _lines_under(markdown, "status")[:10]
-        if successors := [by[1].strip() for line in stated if (by := _SUPERSEDED_BY.match(line))]:
-            page.links.setdefault("superseded_by", successors)
+        for said in filter(None, map(_SUPERSESSION.match, stated)):
+            page.links.setdefault("superseded_by" if said[1] else "supersedes", []).append(said[2].strip())
     statuses = list(filter(None, map(_status, stated)))
     page.status = next((status for status in statuses if status in RETIRED), "".join(statuses[:1]))
     return page
@@ -130,7 +130,7 @@ def linked(pages: Sequence[Page]) -> dict[str, Page]:
             targets = (_target(text).removesuffix(".md") for text in texts)
             names = ((_beside(page.path, name), IN_PROJECT + name, name) for name in targets)
             found = (next(filter(None, (by_name.get(folded(n)) for n in tried)), None) for tried in names)
-            page.links[relation] = [path for path in found if path and path != page.path]
+            page.links[relation] = [path for path in dict.fromkeys(found) if path and path != page.path]
     for page in pages:
         if "superseded_by" in page.links and not page.is_retired:
             page.status = "superseded"

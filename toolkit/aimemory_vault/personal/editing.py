@@ -30,7 +30,7 @@ T = TypeVar("T")
 def add_memory(project: Project, new: NewEntry) -> MemoryChange:
     if pick(new.scope, SCOPES, "scope") != "user":
         with project.reading() as db:
-            erased = erased_ids(db)
+            erased, new = erased_ids(db), editing.as_confirmed(db, project.vault, new)
         edit = editing.adding(project, new, project.settings.memory_review, erased)
         concerned = (without_private(new.title), new.supersedes, new.contradicts)
         return editing.edit_and_log(project, edit, *concerned)

@@ -163,9 +163,9 @@ def memory_add(
     project: Project,
     title: str,
     text: str,
-    category: Literal["fact", "decision", "workflow", "warning"] = "fact",
+    category: Literal["fact", "decision", "workflow", "warning"] | None = None,
     scope: Literal["user", "project", "session", "team"] = "project",
-    expires: str = "permanent",
+    expires: str | None = None,
     evidence: Sequence[str] = (),
     supersedes: str | None = None,
 ) -> object:

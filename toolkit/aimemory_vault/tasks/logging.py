@@ -9,7 +9,14 @@ from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.paths import shown_name
 from aimemory_vault.base.problems import Failure, Problem, WrongUsage, pick, warn
 from aimemory_vault.base.repository import branch_of, checkout_at
-from aimemory_vault.log.appending import Logged, checked_type, log_event, logged_together, open_starts
+from aimemory_vault.log.appending import (
+    Logged,
+    checked_type,
+    log_event,
+    log_events,
+    logged_together,
+    open_starts,
+)
 from aimemory_vault.log.bodies import (
     NO_TITLE,
     TaskContext,
@@ -75,7 +82,10 @@ def record(
             task_id := _task_to_name(project, batch.tail, text if kind == "WORK_END" else None)
         ):
             last_lines.append(task_id_line(task_id))
-        return log_event(project, kind, text, last_line="\n".join(last_lines))
+        lines = text.strip().split("\n")
+        # Each gets an id of its own, so that one can be superseded without the others.
+        is_list = kind == "NOTE" and all(line.startswith("Decision: ") for line in lines)
+        return log_events(project, kind, lines if is_list else [text], last_line="\n".join(last_lines))
 
 
 def with_status(status: str, summary: str) -> str:
