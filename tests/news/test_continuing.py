@@ -111,3 +111,21 @@ def test_it_works_on_an_imported_session(shop, home):
     result(shop, "sessions", "import")
     text = result(shop, "continue", "--to", "codex", "--yes")["text"]
     assert PROMPT in text and FAILING in text and "prices.txt" in text
+
+
+def test_the_request_at_hand_outlasts_a_yes_and_a_second_session_that_is_cut_short(shop, baker):
+    baker.answer("The till is in.")
+    baker.prompt("Plan the move to Postgres.\nNever drop the old table.")
+    baker.answer("Shall I go ahead?")
+    baker.prompt("yes")
+    baker.write("orders.py")
+    baker.fail()
+    baker.close()
+    second = at_work(shop, "two", prompt="continue")
+    second.write("migrate.py")
+    second.fail()
+    lead, done = start(shop, "gpt-5").text, result(shop, "continue", "--to", "codex", "--dry-run")
+    assert "in the user's words: Plan the move to Postgres. Never drop the old table.\n" in lead
+    assert done.file.startswith("handoff_continue-plan-the-move")
+    for text in (lead, done.text):
+        assert all(fact in text for fact in ("Never drop", "Add a till", "orders.py", "migrate.py"))

@@ -156,7 +156,7 @@ def test_a_brief_tells_only_the_real_end(shop, window):
     window.run("git commit -am Rye")
     window.answer("Rye is in.")
     brief = Window(shop, "two", "claude-sonnet-5").start()
-    assert "Rye is in." in brief and "Committed" not in brief
+    assert "Rye is in." in brief and "About to commit" not in brief
 
 
 def test_a_handoff_leaves_a_clean_checkout_free_to_pull(shop, window):
@@ -259,4 +259,43 @@ def test_a_clone_that_never_gets_the_real_end_knows_what_was_committed(shop, win
     window.answer("Rye is in.")
     git(tmp_path, "clone", "-q", shop.project, "clone")
     [end] = list_events(Vault(tmp_path.resolve() / "clone/AIMemory"), type="WORK_END").events
-    assert end.summary == f"Complete: Committed {what}. Logged at the commit, before the turn ended."
+    assert end.summary == f"Complete: About to commit {what}. Logged at the commit, before the turn ended."
+
+
+@pytest.mark.parametrize("is_another_session", [False, True])
+def test_work_that_was_cut_short_is_finished_by_the_turn_that_only_commits_it(
+    shop, window, tmp_path, is_another_session
+):
+    window.fail()
+    if is_another_session:
+        window.close()
+        window = Window(shop, "two")
+    window.prompt("continue")
+    window.run("git commit -qam Rye")
+    window.answer("It was all there.")
+    git(tmp_path, "clone", "-q", shop.project, "clone")
+    for vault in (shop, Vault(tmp_path / "clone/AIMemory")):
+        desk = show_status(vault).desk
+        assert desk.stuck.items == [] and ("Add rye", "complete") in tasks(vault)
+    assert status(shop) == []
+
+
+def test_a_commit_that_has_not_run_is_not_done(shop, window):
+    window.send("PreToolUse", tool_name="Bash", tool_input={"command": "git commit -am Rye"})
+    assert "About to commit “Rye”" in shop.session_logs()
+    assert not [item for day in show_status(shop).desk.done for item in day.items]
+
+
+def test_forgetting_a_branch_spares_what_it_carried_of_other_work(shop, window):
+    window.run("git commit -qam Rye")
+    window.answer("Rye is in.\n\nDecision: bake rye daily.")
+    git(shop.project, "switch", "-qc", "spelt")
+    window.prompt("Add spelt")
+    window.write("README.md", "Spelt.\n")
+    window.run("git commit -qam Spelt")
+    window.answer("Spelt is in.\n\nDecision: bake spelt too.")
+    git(shop.project, "switch", "-q", "main")
+    git(shop.project, "branch", "-qD", "spelt")
+    result(shop, "unmerged", "forget", "spelt", "--yes")
+    [item] = [item for day in show_status(shop).desk.done for item in day.items]
+    assert (item.title, item.detail, item.decisions) == ("Add rye", "Rye is in.", ["bake rye daily."])

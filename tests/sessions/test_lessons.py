@@ -181,3 +181,61 @@ def test_it_is_shown_by_why_in_the_notes_and_by_search_and_never_committed(windo
     assert unresolved_links(shop) == []
     assert search(shop, "invoices", type="LESSON").hits[0].title == "Tried before and undone"
     assert git(shop.project, "grep", "--untracked", "Tried before and", check=False).stdout == ""
+
+
+@pytest.mark.parametrize("is_another_session", [False, True])
+def test_the_fix_that_takes_an_attempt_out_is_no_failed_attempt_itself(shop, window, is_another_session):
+    window.answer("It uses floats now.")
+    fixer = Window(shop, "two") if is_another_session else window
+    fixer.prompt("The tax test fails, use whole cents")
+    fixer.write("tax.py", "cents\n")
+    fixer.answer(f"I restored whole cents. {REASON}")
+    assert [lesson.asked for lesson in tried(window)] == ["Round the tax with floats"] * (
+        not is_another_session
+    )
+
+
+def test_a_conflict_that_is_resolved_in_a_rebase_is_no_lesson(window):
+    window.run("git switch -qc floats && git commit -qam Floats")
+    window.answer()
+    git(window.cwd, "switch", "-q", "main")
+    (window.cwd / "tax.py").write_text("mills\n")
+    git(window.cwd, "commit", "-qam", "Mills")
+    git(window.cwd, "switch", "-q", "floats")
+    window.prompt("Rebase it on main")
+    assert window.run("git rebase main").returncode
+    window.write("tax.py", "both\n")
+    assert not window.run("git add tax.py && GIT_EDITOR=true git rebase --continue").returncode
+    window.answer("Rebased, and kept both changes.")
+    assert tried(window) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "lessons"), [("Try again", 0), ("Round the tax with floats", 0), ("Yes", 1)]
+)
+def test_an_attempt_that_works_at_the_second_try_is_no_lesson(window, words, lessons):
+    window.run("git checkout tax.py")
+    window.answer("I reverted it because the import failed. Shall I go on?")
+    assert len(tried(window)) == 1
+    window.prompt(words)
+    window.write("tax.py", "floats, imported\n")
+    window.answer()
+    assert len(tried(window)) == lessons
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "result"),
+    [
+        ("pytest -q 2>&1 | tail -3", "1 failed, 2 passed in 0.1s", "failed"),
+        ("pytest -q 2>&1 | tail -3", "3 passed, 1 xfailed in 0.1s", "passed"),
+        ("pytest | head -1", "collecting", ""),
+        ("npm test || true", "Tests: 2 failed, 9 total", "failed"),
+        ("go test ./...; echo done", "FAIL\tshop\ndone", "failed"),
+        ("cargo test | tail", "test result: ok. 4 passed; 0 failed", "passed"),
+        ("ls | head; pytest -k 'a|b' 2>&1 && echo", "FAILED is expected here", "passed"),
+    ],
+)
+def test_a_test_run_whose_exit_code_is_lost_goes_by_its_summary(window, command, output, result):
+    call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": {"stdout": output}}
+    window.send("PostToolUse", **call)
+    assert window.story.last_test.result == result

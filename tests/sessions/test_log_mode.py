@@ -1,6 +1,7 @@
 """Hooks following the protocol for the agent."""
 
 import shutil
+import time
 
 import pytest
 
@@ -9,7 +10,9 @@ from driver import (
     Vault,
     ask,
     capture,
+    forget_sessions,
     hook,
+    list_decisions,
     list_events,
     log_event,
     result,
@@ -148,7 +151,7 @@ def test_the_agents_commit_takes_the_task_with_it(shop, window):
             "git add -A && git commit -m \"$(cat <<'EOF'\nList prices\n\nMore\nEOF\n)\"", commit_all(shop)
         )
     window.answer()
-    assert is_clean(shop) and "Committed “List prices”. " in shop.session_logs()
+    assert is_clean(shop) and "About to commit “List prices”. " in shop.session_logs()
     assert logged(shop).count("WORK_START") == 1 and "menu.txt" in shop.session_logs()
 
 
@@ -430,3 +433,58 @@ def test_a_decision_belongs_to_its_own_turn_alone(shop, window):
     window.answer("It is short.\n\nDecision: the README has one line")
     decided = {reason.title: reason.decisions for reason in why(shop, "README.md").reasons}
     assert decided == {"Rewrite the README": [], "Shorten the README": ["the README has one line"]}
+
+
+def decided(vault):
+    return {decision.text: decision.status for decision in list_decisions(vault).decisions}
+
+
+@pytest.mark.parametrize(
+    ("words", "text"),
+    [
+        ("**Decision:**\n- use ruff\n- drop black", "use ruff; drop black"),
+        ("**Decision**:\n\n1. use ruff\n2. drop black", "use ruff; drop black"),
+        ("Decision:\nuse ruff.", "use ruff."),
+        ("Decision: logs are text,\nexcept in production.", "logs are text, except in production."),
+    ],
+)
+def test_a_decision_of_several_lines_is_whole(shop, window, words, text):
+    window.prompt("Set up linting")
+    window.write("lint.toml")
+    window.answer(f"Done.\n\n{words}\n\nPRIVATE")
+    assert list(decided(shop)) == [text] and "PRIVATE" not in shop.session_logs()
+    log_event(shop, "ann", "NOTE", words.replace("use", "keep").replace("logs", "notes"))
+    assert text.replace("use", "keep").replace("logs", "notes") in [
+        " ".join(t.split()) for t in decided(shop)
+    ]
+
+
+def test_a_last_message_can_reverse_a_decision(shop, window):
+    window.prompt("Do we need Redis?")
+    log_event(shop, "claude", "NOTE", "Decision: do not use Redis")
+    [first] = list_decisions(shop).decisions
+    window.answer(f"On second thought.\n\nDecision: use Redis.\nSupersedes: {first.id}")
+    assert decided(shop) == {"use Redis.": "standing", "do not use Redis": "superseded"}
+
+
+def test_a_decision_of_a_mere_talk_is_in_no_later_task_and_goes_with_its_session(shop, window):
+    window.prompt("Which database?")
+    window.answer("Decision: orders are in SQLite.")
+    time.sleep(1)  # stamps go by the second
+    window.prompt("Fix the typo")
+    window.write("README.md")
+    window.answer()
+    assert why(shop, "README.md").reasons[0].decisions == [] and "SQLite" in shop.session_logs()
+    forget_sessions(shop, [window.key])
+    assert decided(shop) == {} and "SQLite" not in shop.session_logs()
+
+
+def test_a_task_for_a_job_is_named_after_it(shop):
+    for topic in ("oven", "sign"):
+        send_handoff(shop, "user", f"Make the {topic}", to="any-capable", topic=topic)
+        window = Window(shop, topic)
+        window.prompt("Take a job with `aimemory wait --next --timeout 0`, and do it.")
+        result(shop, "wait", "--next", "--timeout", "0", env=window.environ)
+        window.write(f"{topic}.txt")
+        window.answer()
+    assert [title for title, *_ in tasks(shop)] == ["Do the job oven", "Do the job sign"]

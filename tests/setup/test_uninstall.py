@@ -95,3 +95,4 @@ def test_a_local_vault_becomes_a_plain_folder(tmp_path):
     assert "connect --user --remove" in run_here("uninstall", "--yes", cwd=tmp_path).stdout
     assert (tmp_path / ".git/info/exclude").read_bytes() == exclude
     assert not vault.store.exists() and not (vault.root / ".git").exists() and vault.read_text("work.log")
+    assert git(tmp_path, "status", "--porcelain").stdout == ""

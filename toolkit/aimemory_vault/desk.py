@@ -21,7 +21,7 @@ from aimemory_vault.handoffs.model import Handoff
 from aimemory_vault.log import days
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.agents import USER
-from aimemory_vault.log.bodies import read_commits, read_outcome
+from aimemory_vault.log.bodies import AT_THE_COMMIT, read_commits, read_outcome
 from aimemory_vault.log.format import Event
 from aimemory_vault.memory import decisions
 from aimemory_vault.memory import tables as memories
@@ -128,9 +128,19 @@ def read_desk(
     not_done = {item.id for item in (*blocked.items, *stuck.items) if item.kind == "task"}
     asking = (sessions.last_turn(db, key) for key, item in stopped.items() if item.state == "question")
     not_done.update(turn.task or f"{turn.key} {turn.turn}" for turn in asking if turn)
+    not_done.update(_ended_for_a_commit(db, [*working, *stopped.values()]))
     needs_you = _section(most, _whole(list(stopped.values())), asked, blocked, _whole(proposals))
     done = _done_days(db, most, since, not_done)
     return Desk(needs_you, _section(most, _whole(working)), stuck, _section(most, between), done)
+
+
+def _ended_for_a_commit(db: Db, at_work: Sequence[Item]) -> Iterator[str]:
+    """The tasks of these sessions' open turns. The commit may yet be refused."""
+    for item in at_work:
+        turn = sessions.last_turn(db, item.id) if item.kind == "session" and item.state != "idle" else None
+        task = tasks.by_id(db, turn.task) if turn else None
+        if task and task.end_seq and AT_THE_COMMIT in events.by_seq(db, task.end_seq).body:
+            yield task.id
 
 
 def ended_task_item(db: Db, end: Event, task: Task | None) -> Item:
@@ -291,7 +301,7 @@ def _answered_turns(db: Db, date: str, not_done: Collection[str]) -> Iterator[It
         if f"{turn.key} {turn.turn}" not in not_done and (session := sessions.by_key(db, turn.key)):
             item = _session_item(session, turn.request)
             item.state, item.at = "answered", turn.began_at[:16]
-            item.detail, item.commits = answer, commits.split()
+            item.detail, item.commits = "" if answer == item.title else answer, commits.split()
             item.tests_failed = sessions.has_failing_tests(db, turn.key, [turn.turn])
             yield item
 

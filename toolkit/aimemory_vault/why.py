@@ -255,8 +255,9 @@ def _of_turn(db: Db, session: str, number: int) -> tuple[Reason, list[str]]:
     story = sessions.story_of(db, session)
     assert story
     turn = story.turns[number - 1]
-    first, last = turn.began_at[:16], turn.last_at[:16]  # to the minute, as events are stamped
-    during = "date BETWEEN ? AND ? AND +agent = ? AND substr(stamp, 1, 16) BETWEEN ? AND ?"
+    # Some events are stamped only to the minute, and a hook logs a moment after the turn's end.
+    first, last = turn.began_at, min([f"{turn.last_at[:16]}:59", *(t.began_at for t in story.turns[number:])])
+    during = "date BETWEEN ? AND ? AND +agent = ? AND stamp BETWEEN substr(?, 1, length(stamp)) AND ?"
     found = events.select(db, during, first[:10], last[:10], story.agent, first, last)
     of_other_turns = {other.task for other in story.turns} - {turn.task}
     logged = [event for event in found if event.task not in of_other_turns]

@@ -44,8 +44,8 @@ app = new_app()
 _MEANINGS = {
     OFF: "hooks record nothing",
     PRIVATE: "hooks keep prompts, answers, commands and changed files' names in this clone, outside git",
-    LOG: "as private, and a turn that changes the project goes into the shared log, which is committed: "
-    "the request's first line, the files, and the start of the answer",
+    LOG: "as private, and the shared log, which git can carry, gets each `Decision:` in an answer; and for "
+    "work that changes the project, the request's first line, the files, and the start of the answer",
 }
 CAUTIONS = (
     "Each session gets a note in the vault. Git ignores it, but it travels with a synced folder.",

@@ -110,7 +110,8 @@ def expects_typed_reply(kind: str, recipients: list[str]) -> bool:
 
 def _summary(sections: list[Section]) -> str:
     named = [section for section in sections if re.match(r"(?i)summary|what happened", section.heading)]
-    telling = named[:1] or [part for part in sections if not _heads_actions(part) or part.level == 1]
+    own = (part for part in sections if part.heading.lower() != "review checklist")
+    telling = named[:1] or [part for part in own if not _heads_actions(part) or part.level == 1]
     prose = (line for section in telling for line in section.lines[:1000] if is_prose(line))
     return shorten(" ".join(islice(prose, 4)).replace("**", "").lstrip("-> "), 300)
 

@@ -38,6 +38,7 @@ from aimemory_vault.project import Project
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
 from aimemory_vault.sessions import tables as sessions
+from aimemory_vault.sessions.model import Turn
 from aimemory_vault.sessions.reading import SessionView, session_meant, session_view
 from aimemory_vault.worktrees.tables import DEFAULT, file_in
 from aimemory_vault.worktrees.unmerged import UnmergedRecord, list_unmerged
@@ -175,9 +176,12 @@ class Choice:
                     self.removal.headers.add(event.text.partition("\n")[0])
 
     def add_sessions(self, keys: Set[str]) -> None:
-        """Their arrivals and tasks in the log, and the handoffs that `continue` made of them."""
+        """Their arrivals, tasks and decisions in the log, and the handoffs that `continue` made of them."""
         self.removal.spares_sessions = True
-        stories = filter(None, (sessions.story_of(self.db, key) for key in keys))
+        stories = list(filter(None, (sessions.story_of(self.db, key) for key in keys)))
+        for turn in (turn for story in stories for turn in story.turns if turn.is_for_log):
+            for body in (body for answer in turn.answers for body in bodies.labelled_in(answer)):
+                self._add_decision(turn, body)
         tasks = {work.task for story in stories for turn in story.turns for work in turn.work.values()}
         for event in events.select(self.db, "type IN ('WORK_START', 'RE_ENGAGED') ORDER BY seq"):
             context = bodies.read_context(event.body)
@@ -210,6 +214,12 @@ class Choice:
             if naming and naming <= self.removal.ids:
                 self.removal.topics.add(topic)
         return self.removal
+
+    def _add_decision(self, turn: Turn, body: str) -> None:
+        """One of a turn that changed nothing is in no task."""
+        logged = "type = 'NOTE' AND date BETWEEN ? AND ? AND body = ?"
+        for event in events.select(self.db, logged, turn.began_at[:10], turn.last_at[:10], body):
+            self.add_event(event)
 
     def _prompt_of(self, start: Event) -> list[Event]:
         """`start --prompt` logs it just before the task."""
@@ -289,7 +299,7 @@ def forget_memory(project: Project, name: str) -> ForgottenEntry:
 
 
 def move_memory(project: Project, name: str) -> tuple[MemoryChange, Report]:
-    """To the personal memory. It is saved there before it is erased here."""
+    """To the personal memory. It is saved there before it is erased here, with its earlier wordings."""
     only_the_user(is_user(project), "move an entry to their personal memory")
     with project.reading() as db:
         entry = find_entries([s.entry for s in memories.statuses(db) if s.status == "active"], name)[-1]
@@ -297,7 +307,7 @@ def move_memory(project: Project, name: str) -> tuple[MemoryChange, Report]:
     facts |= {"Expires": entry.expires or "permanent", "Category": entry.category, "By": entry.value("by")}
     lines = compose_entry(entry.date or today(), entry.title, facts.items())
     change = change_personal(project, lambda files: admit(files, lines, "moved"))
-    return change, _forget_in_project(project, entry.id).places
+    return change, _forget_in_project(project, entry.title).places
 
 
 def forget_unmerged(project: Project, names: Sequence[str], is_approved: Approval) -> ForgottenUnmerged:
@@ -311,11 +321,27 @@ def forget_unmerged(project: Project, names: Sequence[str], is_approved: Approva
     chosen = list_unmerged(project, names)
     with project.reading() as db:
         choice = Choice(db)
-        records = list(filter(choice.add_unmerged, chosen.records))
+        own = [record for record in chosen.records if record.id in names or not _is_carried(db, record)]
+        records = list(filter(choice.add_unmerged, own))
         removal = choice.whole()
     erasure, listed = Erasure(project, removal), [Chosen(r.id, r.kind, r.summary) for r in records]
     _if_approved(erasure, listed, is_approved if any(record.worktree for record in records) else None)
     return ForgottenUnmerged(chosen.default_branch, records, erasure.report)
+
+
+def _is_carried(db: Db, record: UnmergedRecord) -> bool:
+    """A turn's end and decisions go with the next commit, which may be on another branch than its work."""
+    event = events.by_id(db, record.id) if record.kind == "event" else None
+    if not event or not (bodies.read_turn(event.body) or event.body.startswith("Decision: ")):
+        return False
+    start = events.by_id(db, bodies.named_task(event.body) or "")
+    if not start or not bodies.read_turn(start.body) or start.branch == record.branch:
+        return False
+    began = (bodies.read_context(start.body) or bodies.TaskContext()).branch
+    if is_carried := began not in (None, record.branch):
+        message = f"{event.id} tells of work on {began}, and stays"
+        warn(Problem("other_branch", message, f"`aimemory erase {event.id}` removes it"))
+    return is_carried
 
 
 def _forget_in_project(project: Project, name: str) -> ForgottenEntry:

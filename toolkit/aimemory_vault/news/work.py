@@ -44,7 +44,7 @@ def cut_short_section(db: Db, vault: Vault, caller: Caller) -> Section:
     """It goes to one reader, the first."""
     if not any(run.state == "interrupted" for run in sessions.latest(db, 5, worktree=str(vault.project))):
         return Section("", [])
-    from aimemory_vault.sessions.continuing import UnfinishedWork, latest_story, todo_lines  # seldom needed
+    from aimemory_vault.sessions.continuing import UnfinishedWork, latest_story, still_to_do  # seldom needed
 
     story = latest_story(db, vault, caller.session)
     is_cut_short = story and story.state == "interrupted" and story.key != caller.session
@@ -54,12 +54,12 @@ def cut_short_section(db: Db, vault: Vault, caller: Caller) -> Section:
     failing, test = shorten(left.failing_command or "", 200), shorten(left.test_command or "", 200)
     output = left.failing_output and f"; its output ended: {' '.join(left.failing_output.split())[-300:]}"
     lines = {
-        "Its goal, in the user's words": left.goal,
-        "The latest request": left.latest_request,
+        "The request at hand, in the user's words": left.request,
+        "Earlier requests": _listed([shorten(text, 300) for text in left.earlier_requests]),
         "Files changed": f"{_listed(left.files) or 'none is recorded'}; {left.place}",
         "The last failing command": failing and f"`{failing}`{output or ''}",
         "The last test run": test and f"`{test}` {left.test_standing}",
-        "Still on its to-do list": _listed(todo_lines(story, open_only=True)),
+        "Still on its to-do list": _listed(still_to_do(left.todos)),
         "Its last message": left.last_message,
         "Commits": _listed(left.commits),
         "Decisions": _listed([shorten(text, 200) for text in left.decisions]),
@@ -77,7 +77,7 @@ def running_section(db: Db, vault: Vault, caller: Caller) -> Section:
     prompts = [turn.prompt for turn in story.turns if turn.prompt]
     if not prompts:
         return Section("", [])
-    from aimemory_vault.sessions.continuing import changed_files, todo_lines
+    from aimemory_vault.sessions.continuing import changed_files, still_to_do
 
     left_out, later = len(prompts[1:-6]), prompts[1:][-6:]
     lines = [
@@ -86,7 +86,7 @@ def running_section(db: Db, vault: Vault, caller: Caller) -> Section:
         *(f"Then said: {_both_ends(prompt)}" for prompt in later),
         f"Files changed so far: {_listed(changed_files(story)) or 'none is recorded'}",
     ]
-    if todos := todo_lines(story, open_only=True):
+    if todos := still_to_do(story.todos):
         lines.append(f"Still on your to-do list: {_listed(todos)}")
     heading = "Your work so far, from before compaction: the user's later words correct earlier ones"
     return Section(heading, lines, f"aimemory sessions show {story.key}", is_whole=True)

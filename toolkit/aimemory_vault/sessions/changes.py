@@ -15,7 +15,7 @@ from aimemory_vault.sessions import format as session_log
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
 from aimemory_vault.sessions.format import Entry, local_time
-from aimemory_vault.sessions.model import FOUND_UNDONE, OPEN, REMOVED, RESTORED, Story, Turn
+from aimemory_vault.sessions.model import EDITED_BACK, FOUND_UNDONE, OPEN, REMOVED, RESTORED, Story, Turn
 from aimemory_vault.sessions.recording import Writer
 from aimemory_vault.tasks import changes as git
 from aimemory_vault.tasks.changes import GitFailed, StartingPoint, modified_at
@@ -111,12 +111,15 @@ def record_changes(writer: Writer, is_late: bool = False) -> list[str]:
             fields = {"Commit": commit.id, "Uncertain": "" if ran and not is_crowded else "yes"}
             writer.write(Entry(session_log.COMMIT, fields, writer.redactor.message(commit.subject, 200)))
     if not is_late:
-        unchanged = set() if has_committed else turn.edited.intersection(work.files) - changed.files.keys()
+        has_moved = has_committed or before.commit != after.commit  # as by a rebase
+        unchanged = set() if has_moved else turn.edited.intersection(work.files) - changed.files.keys()
         # Only those of this part of the turn, which can end twice.
         edited = {p for p in unchanged if is_project_file(paths, p) and modified_at(project / p) >= before.at}
         clean = (edited | _no_longer_dirty(before, after)) - after.dirty.keys()
         restored, removed = _clean_again(before, clean)
-        _write_undone(writer, RESTORED, restored)
+        edited_back = set() if turn.answers else restored & turn.edited & before.dirty.keys()
+        _write_undone(writer, EDITED_BACK, edited_back)
+        _write_undone(writer, RESTORED, restored - edited_back)
         _write_undone(writer, REMOVED, removed)
     _save_point(writer, after)
     return sorted(name for names in found.values() for name in names)[:ITEMS_PER_RECORD]

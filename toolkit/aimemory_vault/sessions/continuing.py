@@ -35,6 +35,7 @@ from aimemory_vault.sessions.store import log_path
 from aimemory_vault.tasks.changes import GitFailed, changes, commit_at, modified_at
 
 _MOST_FILES = 200
+_MOST_REQUESTS = 4  # between the first and the last
 _MOST_DECISIONS = 10
 _DECISIONS_READ = 300
 _NAMED_FILES = 5
@@ -46,17 +47,21 @@ class UnfinishedWork:
     """In words, for a brief or a handoff."""
 
     def __init__(self, db: Db, vault: Vault, story: Story) -> None:
-        prompts = [turn.prompt for turn in story.turns if turn.prompt]
+        stories = _with_those_it_resumed(db, story)
+        requests = [turn for one in stories for turn in one.turns if turn.prompt]
+        requests = [turn for turn in requests if not turn.goes_on] or requests
         commits = {commit: subject for turn in story.turns for commit, subject in turn.commits.items()}
         failure, test = story.last_failure, story.last_test
         self.who = f"{story.agent or story.harness} (session {story.key})"
         self.ending = _ending(story)
-        self.goal = prompts[0] if prompts else ""
-        self.latest_request = prompts[-1] if prompts[1:] else ""
+        self.title = requests[-1].request if requests else ""
+        self.request = requests[-1].prompt if requests else ""
+        earlier = [turn.prompt for turn in requests[:-1]]
+        self.earlier_requests = earlier[:1] + earlier[1:][-_MOST_REQUESTS:]
         self.last_message = next((turn.answer for turn in reversed(story.turns) if turn.answer), "")
-        self.todos = story.todos
+        self.todos = next((one.todos for one in reversed(stories) if one.todos), [])
         self.place = f"on {story.branch}, in {story.worktree}" if story.branch else f"in {story.worktree}"
-        self.files = changed_files(story)
+        self.files = changed_files(*stories)
         self.commits = [f"{commit[:10]} {subject}" for commit, subject in reversed(commits.items())]
         self.decisions = _decisions(db, story)
         self.failing_command, self.failing_output = (failure.line, failure.output) if failure else ("", "")
@@ -88,7 +93,7 @@ def continue_session(
         body=without_home(vault.project, record_of(work)),
         to=[to],
         type="TASK",
-        title=f"Continue: {shorten(without_home(vault.project, story.request), 100) or story.key}",
+        title=f"Continue: {shorten(without_home(vault.project, work.title), 100) or story.key}",
         priority="HIGH",
         actions=["Carry the work on, then reply with how it ended"],
     )
@@ -113,6 +118,21 @@ def latest_story(db: Db, vault: Vault, caller: str | None) -> Story | None:
         return not has_just_begun, story.turns[-1].last_at, modified_at(log)
 
     return max(stories, key=recency, default=None)
+
+
+def _with_those_it_resumed(db: Db, story: Story) -> list[Story]:
+    """Oldest first. A session that was only told to go on has its request in the one before it."""
+    stories = [story]
+    for session in sessions.latest(db, _CANDIDATES, worktree=story.worktree):
+        first = stories[0]
+        if not first.turns or not first.turns[-1].origin.goes_on:
+            break
+        is_before = session.turn_count and session.started_at <= first.started_at
+        if is_before and session.key not in (one.key for one in stories):
+            if session.state != "interrupted":
+                break
+            stories[:0] = filter(None, [sessions.story_of(db, session.key)])
+    return stories
 
 
 def _story_meant(db: Db, vault: Vault, name: str | None, caller: str | None) -> Story:
@@ -142,8 +162,8 @@ def record_of(work: UnfinishedWork) -> str:
         files.append(f"and {more:,} more")
     test = f"{work.test_command}\n\nIt {work.test_standing}." if work.test_command else "None is recorded."
     parts = {
-        "The goal, in the user's words": work.goal,
-        "The latest request": work.latest_request,
+        "The request at hand, in the user's words": work.request,
+        "Earlier requests": "\n\n".join(work.earlier_requests),
         "The agent's last message": work.last_message,
         "The agent's to-do list": "\n".join(work.todos),
         "Files changed": "\n".join([f"Worked {work.place}.", *(files or ["No change is recorded."])]),
@@ -167,20 +187,20 @@ def _ending(story: Story) -> str:
     return f"was in mid-turn at {when}" if turn.outcome == OPEN else f"ended its last turn at {when}"
 
 
-def todo_lines(story: Story, open_only: bool = False) -> list[str]:
-    """The agent's own list, as it last stood."""
-    return [line for line in story.todos if not (open_only and line.startswith(_SETTLED))]
+def still_to_do(todos: list[str]) -> list[str]:
+    return [line for line in todos if not line.startswith(_SETTLED)]
 
 
-def changed_files(story: Story) -> list[str]:
+def changed_files(*stories: Story) -> list[str]:
     """The uncommitted ones first, as git has it now."""
     done: dict[str, str] = {}
-    for turn in story.turns:
+    turns = [turn for story in stories for turn in story.turns]
+    for turn in turns:
         for path, action in turn.project_files.items():
             was_created = done.pop(path, None) == "created"
             done[path] = "created" if was_created and action == "modified" else action
-    uncertain = {path for turn in story.turns for path in turn.uncertain}
-    worktree = Path(story.worktree)
+    uncertain = {path for turn in turns for path in turn.uncertain}
+    worktree = Path(stories[-1].worktree)
     uncommitted = None
     if worktree.is_absolute() and worktree.is_dir() and git_folder(worktree):
         with suppress(GitFailed):
@@ -209,7 +229,7 @@ def last_test_standing(story: Story, vault: Vault) -> str:
     """Its result, and whether that still holds. Empty if no test has run."""
     if not (test := story.last_test):
         return ""
-    result = test.result or "ran (its harness did not say how)"
+    result = test.result or "ran, with no known result"
     if not os.path.isdir(story.worktree):
         return f"{result}, but its worktree is gone, so run it again"
     changed = dict.fromkeys([*test.edited_since, *_touched_since(story, test)])

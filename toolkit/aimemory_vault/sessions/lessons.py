@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.sessions.format import Entry
-from aimemory_vault.sessions.model import FOUND_UNDONE, REMOVED, Story, Turn, is_outside
+from aimemory_vault.sessions.model import (
+    ANSWERED,
+    EDITED_BACK,
+    FOUND_UNDONE,
+    REMOVED,
+    Story,
+    Turn,
+    is_outside,
+)
 
 UNDONE, REVERTED, REFUSED = "undone", "reverted", "refused"
 
@@ -112,7 +120,8 @@ def lessons_of(story: Story, first: int = 1) -> list[Lesson]:
             note(turn, REFUSED, paths, command and f"{command}: refused", objection)
         for attempt, files in _undone_by(turn, story.turns[max(0, at - TURNS_BACK) : at]):
             user, agent = explanations(turn) if attempt is not turn else ("", gist(turn.answer))
-            note(attempt, UNDONE, files, _failure(attempt) or _failure(turn), user or objection, agent)
+            if not _was_done_later(attempt, files, story.turns[at + 1 : attempt.number + TURNS_BACK]):
+                note(attempt, UNDONE, files, _failure(attempt) or _failure(turn), user or objection, agent)
     for turn in (turn for turn in turns if turn.revert):
         before = found.get(turn.number)
         user, agent = (before.user_said, before.agent_said) if before else ("", "")
@@ -171,8 +180,10 @@ def _worth(text: str) -> int:
 def _undone_by(turn: Turn, before: Sequence[Turn]) -> Iterator[tuple[Turn, set[str]]]:
     """The attempts that this turn undid or found undone, each with its files."""
     found_undone = {path for path, how in turn.undone.items() if how == FOUND_UNDONE}
-    own = _edits(turn)
-    undone = (turn.undone.keys() - found_undone) | _restored(turn, before) | _written_back(turn)
+    edited_back = {path for path, how in turn.undone.items() if how == EDITED_BACK}
+    own, restored = _edits(turn), _restored(turn, before) | _written_back(turn)
+    undone = (turn.undone.keys() - found_undone - edited_back) | restored
+    found_undone |= edited_back - restored
     if not (undone or found_undone or own):
         return
     was_asked = bool(re.search(_ASKS_TO_UNDO, turn.prompt[:500]))
@@ -192,6 +203,18 @@ def _undone_by(turn: Turn, before: Sequence[Turn]) -> Iterator[tuple[Turn, set[s
         says_so or (files == own and any(turn.undone.get(p) != REMOVED for p in files))
     ):
         yield turn, files
+
+
+def _was_done_later(attempt: Turn, files: set[str], later: Sequence[Turn]) -> bool:
+    """Whether a second try at the same request was kept. After a mere "yes", it may be another approach."""
+    return any(
+        turn.request == attempt.request
+        and (not turn.goes_on or re.search(r"(?i)retry|again", turn.opening))
+        and turn.outcome == ANSWERED
+        and files & _edits(turn) - turn.undone.keys() - _restored(turn, ())
+        and [command.result for command in turn.commands if command.is_test][-1:] != ["failed"]
+        for turn in later
+    )
 
 
 def _asked(turn: Turn) -> str:

@@ -32,7 +32,6 @@ _MOST_FILES = 500
 _MOST_COMMITS = 30
 _MOST_DECISIONS = 10
 _SUMMARY_CHARS = 300
-_DECISION_CHARS = 600
 _WAIT_SECONDS = 3
 _CONTINUATION = r"\bhandoff_continue-[\w.-]+\.md\b"
 _COMMIT_SUBJECT = (
@@ -53,9 +52,9 @@ def log_before_commit(writer: Writer, command: str, folder: str, projects: list[
     record_changes(there)
     # It goes if the commit fails. Other clones may never get the turn's real end, so it must stay true.
     subject = re.search(_COMMIT_SUBJECT, writer.redactor.message(command))
-    committed = f"“{shorten(''.join(subject.groups('')), 200)}”" if subject else "the work"
+    what = f"“{shorten(''.join(subject.groups('')), 200)}”" if subject else "the work"
     try:
-        _Scribe(there).log_all(f"Committed {committed}. {bodies.AT_THE_COMMIT}")
+        _Scribe(there).log_all(f"About to commit {what}. {bodies.AT_THE_COMMIT}")
     finally:
         stage_new_files(there.paths, writer.session)
 
@@ -107,7 +106,8 @@ class _Scribe:
             turn
             for turn in self.story.turns
             if turn.is_for_log and (with_open or turn.outcome != OPEN)
-            if self.lacks(turn.work_in(self.here)) or (turn.worktree == self.here and _last_words(turn))
+            if self.lacks(turn.work_in(self.here))
+            or (turn.worktree == self.here and (_last_words(turn) or turn.resumes))
         ]
 
     def log_all(self, so_far: str = "") -> None:
@@ -189,8 +189,9 @@ class _Scribe:
         hidden = ignored(Path(self.here), paths[:_MOST_FILES])
         shown = [path for path in paths[:_MOST_FILES] if path not in hidden]
         with logged_together(project):
-            own = SelfLogged(project, self.story, turn, self.earlier, work.task, may_continue=bool(paths))
-            task = own.task or (own.begin_task() if shown and not own.has_ended else "")
+            own = SelfLogged(project, self.story, turn, self.earlier, work.task, bool(paths) or turn.resumes)
+            has_work = shown or (turn.resumes and own.unfinished_title())
+            task = own.task or (own.begin_task() if has_work and not own.has_ended else "")
             for action, kind in FILES.items():
                 lines = [
                     f"{self.here}/{path}" + (f" ({bodies.UNCERTAIN})" if path in turn.uncertain else "")
@@ -248,13 +249,16 @@ def _log_last_words(project: Project, turn: Turn, work: Work, task: str) -> list
     for kind, text in _last_words(turn):
         events = recent_events(project.vault)
         if kind == "NOTE":
-            body, earlier = f"Decision: {text}", [e for e in events if e.stamp >= turn.began_at[:16]]
+            since = (event.body for event in events if event.stamp >= turn.began_at[:16])
+            stated = [shorten(one, len(one)).casefold() for body in since for one in bodies.stated_in(body)]
+            words = text.partition("\n")[0].removeprefix("Decision: ").casefold().rstrip(".…")
+            body, is_logged = text, any(one.startswith(words) for one in stated)
         else:
             summary = shorten(_outcome(turn)[1], _SUMMARY_CHARS)
             body = f"← {text}\nActing-for: {turn.harness}\nCompleted: {summary}"
-            own = (event for event in events if event.header.agent == project.author)
-            earlier = [event for event in own if {"HANDOFF", kind}.intersection(event.header.types)]
-        if not any(text.casefold().rstrip(".…") in event.body.casefold() for event in earlier):
+            own = (event for event in events if event.header.agent == project.author and text in event.body)
+            is_logged = any({"HANDOFF", kind}.intersection(event.header.types) for event in own)
+        if not is_logged:
             logged.append(_log(project, kind, body, naming, _ended_at(turn, work, task)))
     return logged
 
@@ -266,9 +270,8 @@ def _last_words(turn: Turn) -> list[tuple[str, str]]:
     """
     if not turn.unlogged_answers or not turn.is_for_log:
         return []
-    prose = "\n".join(re.sub(r"(?s)```.*?```", "", answer) for answer in turn.unlogged_answers)
-    decided = (shorten(text, _DECISION_CHARS) for text in re.findall(bodies.LABELLED_DECISION, prose))
-    found = [("NOTE", text) for text in dict.fromkeys(decided) if not text.endswith("?")][:_MOST_DECISIONS]
+    decided = dict.fromkeys(body for answer in turn.unlogged_answers for body in bodies.labelled_in(answer))
+    found = [("NOTE", body) for body in decided][:_MOST_DECISIONS]
     if turn.files or turn.commits:
         asked = turn
         while asked.before and (asked.goes_on or _replies(asked, asked.before)):

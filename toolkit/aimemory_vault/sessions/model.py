@@ -9,6 +9,7 @@ from aimemory_vault.sessions.wording import question_in, title_of
 
 OPEN, ANSWERED, INTERRUPTED, FAILED = "open", "answered", "interrupted", "failed"
 RESTORED, REMOVED, FOUND_UNDONE = "restored", "removed", "before the turn"
+EDITED_BACK = "edited back"  # the turn's edit took earlier changes out, and so is work of its own
 _ACTIONS = {kind: action for action, kind in session_log.FILES.items()}
 
 
@@ -75,6 +76,11 @@ class Turn:
     def goes_on(self) -> bool:
         """Whether it was only told to, and so continues the work before it."""
         return bool(self.opening) and not self.own_title
+
+    @property
+    def resumes(self) -> bool:
+        """Whether it is under way, on work that was cut short. All that may be left is to commit that."""
+        return self.outcome == OPEN and self.goes_on and not (self.before and self.before.outcome == ANSWERED)
 
     @property
     def origin(self) -> "Turn":
@@ -253,7 +259,7 @@ def _add(story: Story, turn: Turn, entry: Entry) -> None:
     elif entry.type == session_log.UNDONE:
         turn.undone = dict.fromkeys(entry.paths, entry.fields.get("How", "")) | turn.undone
         work = _work_of(story, turn, entry)
-        for path in set(entry.paths) - work.logged if entry.fields.get("How") != FOUND_UNDONE else ():
+        for path in set(entry.paths) - work.logged if entry.fields.get("How") in (RESTORED, REMOVED) else ():
             work.files.pop(path, None)  # the log is not to call it changed
     elif entry.type == session_log.OFFERED:
         turn.offered += ((entry.fields.get("At", ""), pointer) for pointer in entry.paths)

@@ -14,7 +14,13 @@ from aimemory_vault.harnesses.events import HookEvent
 from aimemory_vault.sessions import format as session_log
 from aimemory_vault.sessions.format import Entry
 from aimemory_vault.sessions.live import LiveSession, checksum
-from aimemory_vault.sessions.shell import project_holding, runs_tests, without_heredocs
+from aimemory_vault.sessions.shell import (
+    failure_shown_in,
+    hides_test_result,
+    project_holding,
+    runs_tests,
+    without_heredocs,
+)
 
 _MARGIN = 32 * KB  # past a cut, so that a secret which straddles it is seen whole
 _ESCAPES = r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]"
@@ -89,14 +95,14 @@ def entry_for(event: HookEvent, projects: Sequence[str], redactor: Redactor) -> 
         lines = (" ".join(f"[{status}] {words}".split()) for status, words in event.todos)
         return Entry(session_log.TODOS, key, redactor.message("\n".join(lines)))
     if event.kind == events.AFTER_TOOL and event.command:
-        fields = {
-            "Command": redactor.command(event.command),
-            "Result": _RESULTS[event.failed],
-            "Test": "yes" if runs_tests(event.command) else "",
-        }
-        if fields["Test"]:  # a file may change within the same second, before the test or after it
-            fields["Clock"] = f"{event.at or time.time():.3f}"
-        has_output = event.failed and not _adds_personal_memory(event.command)
+        is_test = runs_tests(event.command)
+        failed = (
+            failure_shown_in(event.output) if is_test and hides_test_result(event.command) else event.failed
+        )
+        fields = {"Command": redactor.command(event.command), "Result": _RESULTS[failed]}
+        if is_test:  # a file may change within the same second, before the test or after it
+            fields |= {"Test": "yes", "Clock": f"{event.at or time.time():.3f}"}
+        has_output = failed and not _adds_personal_memory(event.command)
         return Entry(session_log.COMMAND, key | fields, redactor.output(event.output) if has_output else "")
     return None
 

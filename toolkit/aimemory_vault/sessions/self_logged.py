@@ -20,6 +20,7 @@ from aimemory_vault.tasks.logging import begin_task, begun_task
 
 _MOST_NOTES = 30
 _TITLE_CHARS = 120
+_CLAIMED = r"(?s)handoff_([^.\s]+).*\nClaim: "
 _SESSION_NAMED = r"(?m)^(?:Session:|Started: .*session) ([a-z]+-[0-9a-f]{12})\b"
 
 
@@ -47,6 +48,7 @@ class SelfLogged:
         self.has_ended = False
         self.hooks_end = ""  # the body of the last end that a hook has logged for this turn
         self._has_arrived = False
+        self._job = ""  # the topic of the last handoff that it claimed in this turn
         self._paths: set[str] = set()
         self._notes: list[str] = []  # the ids of those that are in no task
         self._read_events()
@@ -87,18 +89,25 @@ class SelfLogged:
         was_ended = any(end.stamp < self._turn.began_at or end.id in self._earlier for end in ends)
         return task if named and not was_ended else ""
 
-    def _title(self) -> str:
+    def unfinished_title(self) -> str:
         """A session that begins with "go on" takes up the last task here, if that was left unfinished."""
-        origin = self._turn.origin
-        if origin.own_title and origin.is_for_log:
-            return origin.own_title
-        for start in [event for event in self._events if "WORK_START" in event.header.types][-1:]:
+        starts = [event for event in self._events if "WORK_START" in event.header.types]
+        for start in starts[-1:] if self._turn.origin.goes_on else ():
             ends = [
                 e for e in self._events if "WORK_END" in e.header.types and named_task(e.body) == start.id
             ]
-            if origin.goes_on and ends and bodies.read_outcome(ends[-1].body)[0] in ("partial", "blocked"):
+            if ends and bodies.read_outcome(ends[-1].body)[0] in ("partial", "blocked"):
                 return bodies.task_title(start.body)
-        return title_of(self._turn.answer) or bodies.NO_TITLE
+        return ""
+
+    def _title(self) -> str:
+        """The line that sends an agent to the queue is the same for every job."""
+        origin = self._turn.origin
+        if self._job and re.search(r"(?i)\bjobs?\b|--next", origin.own_title):
+            return f"Do the job {self._job}"
+        if origin.own_title and origin.is_for_log:
+            return origin.own_title
+        return self.unfinished_title() or title_of(self._turn.answer) or bodies.NO_TITLE
 
     def _read_events(self) -> None:
         story, turn, known = self._story, self._turn, self.task
@@ -120,6 +129,8 @@ class SelfLogged:
                 if types & {"WORK_START", "WORK_END"}:
                     bracketed = task or bracketed
                     self.has_ended |= "WORK_END" in types
+                if "HANDOFF_RECEIVED" in types and (named := re.search(_CLAIMED, event.body)):
+                    self._job = named[1]
                 if "NOTE" in types and not task:
                     self._notes.append(event.id)
                 if types & set(FILE_TYPES):
@@ -147,6 +158,6 @@ class SelfLogged:
 
     def _is_in_the_turn(self, event: LogEvent) -> bool:
         story, turn = self._story, self._turn
-        has_begun = event.stamp >= turn.began_at[:16] and event.id not in self._earlier
+        has_begun = event.stamp >= turn.began_at[: len(event.stamp) or 16] and event.id not in self._earlier
         has_ended = story.ended_at and event.stamp[:16] > story.ended_at[:16]
         return turn is story.turns[-1] and has_begun and not has_ended

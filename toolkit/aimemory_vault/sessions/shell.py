@@ -22,6 +22,8 @@ _PROGRAM = (
     r"(?:[^\s;&|]{0,200}[/\\])?"
 )
 _COMMIT = r"""git(?:\.exe)?(?: +(?:-[cC] +(?:"[^"]*"|'[^']*'|\S)++|--[\w=./-]++))* +commit(?![\w-])"""
+_FAILED = r"(?m)\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^\W*(?:FAIL|not ok\b|fail [1-9])|\bFAILED\b"
+_PASSED = r"(?m)\b[1-9]\d* (?:passed|passing)\b|\b0 failures\b|^\W*(?:OK|ok|PASS|fail 0)\b"
 _TEST = (
     r"(?:py\.?test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|node --test"
     r"|(?:npm|pnpm|yarn|bun|deno|make|just|cargo|go|dotnet|swift|mix|mvnw?|gradlew?|rake|rails|bazel|playwright"
@@ -60,6 +62,19 @@ def runs_tests(command: str) -> bool:
     clues = ("test", "tox", "nox", "jest", "mocha", "rspec", "phpunit", "bats", "make check")
     start = without_heredocs(command)[:_START_CHARS]
     return any(clue in start for clue in clues) and bool(re.search(_PROGRAM + _TEST, start))
+
+
+def hides_test_result(command: str) -> bool:
+    """Whether its exit code is a later program's, as in `pytest | tail` and `pytest; echo done`."""
+    after = re.split(_PROGRAM + _TEST, without_heredocs(command)[:_START_CHARS].strip())[-1]
+    return bool(re.search(r"[|;\n]\s*\w", re.sub(r"""'[^']*'|"[^"]*"|\\\n""", "", after)))
+
+
+def failure_shown_in(output: str) -> bool | None:
+    """Whether a test run failed, by its summary. None if that is not there."""
+    if re.search(_FAILED, end := output[-_START_CHARS:]):
+        return True
+    return False if re.search(_PASSED, end) else None
 
 
 def projects_like(project: str) -> list[str]:

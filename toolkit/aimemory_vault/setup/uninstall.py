@@ -16,6 +16,7 @@ from aimemory_vault.base.names import short_hash
 from aimemory_vault.base.problems import collecting_warnings
 from aimemory_vault.base.repository import all_checkouts, checkout_at
 from aimemory_vault.base.vault import Vault
+from aimemory_vault.log.files import append
 from aimemory_vault.notes.personal_desk import desk_note_of, tend_desk
 from aimemory_vault.personal.folder import personal_folder
 from aimemory_vault.project import Project
@@ -94,8 +95,8 @@ def _steps(vault: Vault, in_all_checkouts: list[Vault]) -> Iterator[tuple[Item, 
     if (watcher := watcher_state(vault)).running:
         yield Item("watcher", f"process {watcher.pid}"), partial(stop_watcher, vault)
     if mirror.is_local(vault.paths):
-        what = f"the rule that hides {vault.root} from `git status`"
-        yield Item("git config", what), partial(make_ordinary, vault)
+        what = f"the rule that hides {vault.root} from git; a line in its own .gitignore takes its place"
+        yield Item("git config", what), partial(_hide_from_within, vault)
     # Another vault of the repository needs the merge driver too.
     manifests = run_git(vault.project, "ls-files", "-z", "--", f":/*{state.MANIFEST}") or ""
     if all(vault.root in (vault.project / name).resolve().parents for name in manifests.split("\0")[:-1]):
@@ -114,6 +115,16 @@ def _steps(vault: Vault, in_all_checkouts: list[Vault]) -> Iterator[tuple[Item, 
     for name in (desk_note_of(each.root) for each in in_all_checkouts):
         if (note := personal_folder().root / name).exists():
             yield Item("desk note", str(note)), partial(tend_desk, leaving=name)
+
+
+def _hide_from_within(vault: Vault) -> None:
+    """A local vault was never meant for the next `git add -A`."""
+    if mirror.tend(vault.paths):  # else a tracked vault lies in its place
+        append(
+            vault.path(state.IGNORE_FILE),
+            b"\n# This vault was local. To share it, delete the next line.\n*\n",
+        )
+    make_ordinary(vault)
 
 
 def _remove_store(store: Path) -> None:
