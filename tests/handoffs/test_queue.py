@@ -16,6 +16,7 @@ from driver import (
     end,
     list_handoffs,
     log_event,
+    printed_warnings,
     receive_handoff,
     reply_to_handoff,
     run_here,
@@ -250,3 +251,79 @@ def test_an_agent_with_only_a_shell_claims_a_job_and_gives_it_back(shop):
     assert take(shop, "bob") is None
     append(shop, event("WORK_END", f"Status: blocked. No clay for {file}.", "ann"))
     assert "No clay" in wait(shop, "bob", next=True, timeout=0).background.earlier_attempt
+
+
+@pytest.mark.parametrize(
+    ("text", "is_done"),
+    [
+        ("Which bricks should I use?", False),
+        ("I could not build it: no bricks.", False),
+        ("Failed to build it.", False),
+        ("Failed joints are mended. Shall I paint it?", True),
+    ],
+)
+def test_a_reply_needs_no_type_to_be_a_question_or_a_blocker(shop, text, is_done):
+    add(shop, "oven")
+    take(shop, "ann")
+    reply_to_handoff(shop, "ann", "oven", text)
+    assert (status_of(shop, "oven") == "answered") == is_done
+
+
+@pytest.mark.parametrize("sender", ["user", "bob"])
+def test_the_users_word_on_a_job_goes_to_its_holder_and_never_finishes_it(shop, sender):
+    add(shop, "oven", sender)
+    take(shop, "ann")
+    assert reply_to_handoff(shop, "user", "oven", "Use red bricks.").recipients == ["ann"]
+    assert status_of(shop, "oven") == "received"
+    end(shop, "ann", "partial", "No bricks.")
+    assert take(shop, "cy") == "oven"
+
+
+def test_an_amended_job_is_withdrawn_by_its_first_name_but_not_finished_by_it(shop):
+    add(shop, "oven", action="Test it")
+    add(shop, "shop", after="oven")
+    amend_handoff(shop, "user", "oven", "", priority="HIGH")
+    given = run_here("wait", "--next", "--agent", "ann", cwd=shop.project).stdout
+    assert all(words in given for words in ("HIGH", "Test it", "handoff show handoff_oven.user.md"))
+    with printed_warnings() as warnings:
+        close_handoffs(shop, "ann", ["oven"])
+        assert show_handoff(shop, "oven_v2").handoff.waiting
+        close_handoffs(shop, "user", ["oven"], "Cancelled.")
+    assert status_of(shop, "oven_v2") == "closed"
+    assert [warning.code for warning in warnings] == ["amended", "already_closed", "job_freed"]
+
+
+def test_a_holder_hears_what_was_changed_and_why_the_job_is_off(shop):
+    add(shop, "oven")
+    holder = at_work(shop)
+    holder.runs(take)
+    holder.tool()
+    amend_handoff(shop, "user", "oven", "Make it gas.")
+    assert "amends handoff_oven.user.md: “Make it gas.”" in holder.tool()
+    close_handoffs(shop, "user", ["oven_v2"], "We buy one.")
+    assert "We buy one." in holder.tool()
+
+
+def test_an_end_that_says_failed_gives_the_job_back(shop):
+    file = add(shop, "oven").file
+    append(shop, event("HANDOFF_RECEIVED", f"← user: {file}"), event("WORK_END", f"Status: failed\n{file}"))
+    assert take(shop, "bob") == "oven"
+
+
+def test_a_topic_that_is_used_again_never_gives_the_old_answer(shop):
+    send_handoff(shop, "ann", "Drop the test data?", to="user", topic="data")
+    reply_to_handoff(shop, "user", "data", "Yes.")
+    again = send_handoff(shop, "ann", "Drop the real data?", to="user", topic="data").file
+    with pytest.raises(Refused, match=again):
+        wait(shop, "ann", "data", timeout=0)
+    with pytest.raises(Refused, match=again):
+        reply_to_handoff(shop, "user", "data", "No.")
+
+
+def test_a_window_can_answer_its_twin_under_their_harnesss_name(shop):
+    one, two = at_work(shop), at_work(shop, "two")
+    one.runs(send_handoff, None, "Are you at the till?", to="claude", topic="till")
+    assert "at the till" in two.tool()
+    two.runs(reply_to_handoff, None, "till", "I am.")
+    assert "I am." in one.runs(wait, None, "till", timeout=0).handoffs[1].text
+    assert list_handoffs(shop, "waiting").handoffs == []

@@ -78,3 +78,12 @@ def test_the_verdict_reaches_a_task_that_hooks_log(shop):
     reply_to_handoff(shop, "gpt-5", "rate", "Good.", verdict="approve")
     sync(shop)
     assert [(note["status"], note["verdict"]) for note in notes(shop, "task")] == [("complete", "approve")]
+
+
+def test_a_question_is_no_review_and_a_second_round_asks_for_one(shop):
+    ask_for_review(shop, "ann")
+    reply_to_handoff(shop, "codex", "rate", "Which file?")
+    assert show_handoff(shop, "rate").handoff.waiting
+    reply_to_handoff(shop, "codex", "rate", "Round it.", verdict="changes")
+    again = show_handoff(shop, reply_to_handoff(shop, "ann", "rate", "It is rounded now.").file).handoff
+    assert (again.type, again.pending) == ("REVIEW_REQUEST", ["codex"])

@@ -129,3 +129,12 @@ def test_the_request_at_hand_outlasts_a_yes_and_a_second_session_that_is_cut_sho
     assert done.file.startswith("handoff_continue-plan-the-move")
     for text in (lead, done.text):
         assert all(fact in text for fact in ("Never drop", "Add a till", "orders.py", "migrate.py"))
+
+
+def test_a_second_interruption_keeps_what_the_first_session_ran(shop, failed):
+    failed.close()
+    at_work(shop, "two", prompt="continue").fail()
+    lead = start(shop, "gpt-5").text.split("\n\n")[1]
+    assert [
+        fact for fact in ("Add the till", "round half up", "make lint", "`pytest`") if fact not in lead
+    ] == []

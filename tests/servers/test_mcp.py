@@ -115,3 +115,14 @@ def test_a_long_session_indexes_late_keeps_no_file_open_and_ends_with_its_input(
             open_files.add(psutil.Process(server.pid).num_fds())
         server.stdin.close()
         assert server.wait(30) == 0 and len(open_files) == 1
+
+
+def test_a_write_with_an_unknown_argument_is_refused_rather_than_done_without_its_words(vault):
+    init(vault.root)
+
+    async def story():
+        async with client(vault, "--agent", "ann") as ann:
+            return await ann.call_tool("handoff_send", {"body": "Yes.", "to": "bob", "re": "oven"})
+
+    reply = asyncio.run(story())
+    assert reply.is_error and "reply_to" in reply.content[0].text and not list(vault.root.glob("handoff_*"))

@@ -232,6 +232,10 @@ def test_an_attempt_that_works_at_the_second_try_is_no_lesson(window, words, les
         ("npm test || true", "Tests: 2 failed, 9 total", "failed"),
         ("go test ./...; echo done", "FAIL\tshop\ndone", "failed"),
         ("cargo test | tail", "test result: ok. 4 passed; 0 failed", "passed"),
+        ("cargo test | head", "test result: ok. 4 passed; 0 failed\nrunning 40 tests", ""),
+        ("npm test | tail", "  ✓ retries after 3 failed attempts\nTests: 5 passed", "passed"),
+        ("pytest -v | tail", "test_state[FAILED] PASSED\n5 passed in 1s", "passed"),
+        ("pytest; ruff check --fix", "14 passed in 0.2s\nFound 1 error (1 fixed)", "passed"),
         ("ls | head; pytest -k 'a|b' 2>&1 && echo", "FAILED is expected here", "passed"),
     ],
 )
@@ -239,3 +243,51 @@ def test_a_test_run_whose_exit_code_is_lost_goes_by_its_summary(window, command,
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": {"stdout": output}}
     window.send("PostToolUse", **call)
     assert window.story.last_test.result == result
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git stash -q && pytest; git stash pop",
+        "cp tax.py .. && git checkout tax.py && pytest; cp ../tax.py .",
+        "pytest -q --collect-only",
+        "pytest --version",
+        "pytest >out.txt 2>&1 &",
+    ],
+)
+def test_only_a_whole_run_on_the_code_as_it_is_counts_as_the_last(window, command):
+    window.shell("pytest", error="1 failed")
+    window.shell(command)
+    assert (window.story.last_test.line, window.story.last_test.result) == ("pytest", "failed")
+
+
+@pytest.mark.parametrize(
+    ("command", "answer"),
+    [
+        ("git checkout tax.py", "It floors. I removed my debug print."),
+        ("git checkout tax.py", "The test bites: I temporarily broke the rate, and restored the file."),
+        ("cp tax.py .. && git checkout tax.py && true; cp ../tax.py .", "I restored the fix afterwards."),
+    ],
+)
+def test_an_edit_that_was_only_a_probe_is_no_lesson(window, command, answer):
+    window.run(command)
+    window.answer(answer)
+    assert tried(window) == []
+
+
+def test_nor_is_work_of_which_the_user_keeps_a_part(window):
+    window.answer()
+    window.prompt("Please revert the logging, but keep the floats")
+    window.write("tax.py", "floats, quietly\n")
+    window.answer("Reverted the logging.")
+    assert tried(window) == []
+
+
+def test_a_commit_that_is_reset_is_a_lesson_and_stays_one_if_another_way_works(window):
+    window.run("git commit -qam Floats")
+    window.run("git reset --hard HEAD~1")
+    window.answer(f"I undid it. {REASON}")
+    window.prompt("Try again")
+    window.write("tax.py", "whole cents\n")
+    window.answer("I used whole cents instead.")
+    assert [lesson.agent_said for lesson in tried(window)] == [f"I undid it. {REASON}"]

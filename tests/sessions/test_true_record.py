@@ -248,3 +248,25 @@ def test_in_private_capture_an_end_claims_only_what_the_session_changed(shop, wi
     window.run("echo 4 > spelt.txt")
     ended = result(shop, "end", "Added.", "--status", "complete", env=window.environ)
     assert set(ended.files) == {"rye.txt", "spelt.txt"}
+
+
+def test_going_on_takes_up_the_last_request_though_that_had_changed_nothing(shop, window):
+    window.prompt("Move the cart")
+    window.write("cart.txt")
+    window.fail()
+    window.prompt("Round the tax")
+    window.fail()
+    window.close()
+    time.sleep(1)  # a session's log has whole seconds
+    later = Window(shop, "two")
+    later.prompt("Claude ran out of quota, so please continue")
+    later.write("tax.txt")
+    later.answer()
+    assert tasks(shop) == [("Move the cart", "partial"), ("Round the tax", "complete")]
+
+
+def test_a_checkpoint_does_not_tell_other_clones_that_the_work_is_done(shop, window):
+    window.prompt("Move the cart")
+    window.write("cart.txt")
+    window.run("git add cart.txt && git commit -m 'WIP: half the cart'")
+    assert "Status: partial. About to commit" in git(shop.project, "show").stdout

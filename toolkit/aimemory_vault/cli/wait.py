@@ -7,7 +7,7 @@ from typer import Option
 from aimemory_vault.base.problems import WrongUsage
 from aimemory_vault.cli.frame import AGENT, Heading, Reply, command, new_app
 from aimemory_vault.cli.lines import background_lines, event_lines
-from aimemory_vault.documents.fields import ASKS_NOTHING
+from aimemory_vault.documents.fields import AMENDMENT_SUFFIX, ASKS_NOTHING
 from aimemory_vault.news.hearing import HandoffDetail
 from aimemory_vault.news.wait import wait_for_answer, wait_for_inbox, wait_for_next
 from aimemory_vault.project import Project
@@ -61,6 +61,9 @@ def _waiting_lines(found: HandoffDetail, is_claimed: bool = False) -> list[str]:
     facts = (handoff.priority, handoff.type, f"from {handoff.sender or 'unknown'}")
     lines = ["", Heading(f"{handoff.file} ({', '.join(filter(None, facts))})")]
     lines.append(_quoted(found, (found.text or handoff.summary)[:_SHOWN_CHARS]))
+    for earlier in found.related if AMENDMENT_SUFFIX.search(handoff.topic) else ():
+        if earlier.role == "re":
+            lines.append(f"It amends another, so read that too: `aimemory handoff show {earlier.name}`.")
     if found.diff_command:
         lines.append(f"To see the change: {found.diff_command}")
     if handoff.waiting and "any-capable" in handoff.recipients and not is_claimed:

@@ -38,6 +38,7 @@ from aimemory_vault.project import Project
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
 from aimemory_vault.sessions import tables as sessions
+from aimemory_vault.sessions.answers import decisions_of
 from aimemory_vault.sessions.model import Turn
 from aimemory_vault.sessions.reading import SessionView, session_meant, session_view
 from aimemory_vault.worktrees.tables import DEFAULT, file_in
@@ -180,7 +181,7 @@ class Choice:
         self.removal.spares_sessions = True
         stories = list(filter(None, (sessions.story_of(self.db, key) for key in keys)))
         for turn in (turn for story in stories for turn in story.turns if turn.is_for_log):
-            for body in (body for answer in turn.answers for body in bodies.labelled_in(answer)):
+            for body in (body for answer in turn.answers for body in decisions_of(answer)):
                 self._add_decision(turn, body)
         tasks = {work.task for story in stories for turn in story.turns for work in turn.work.values()}
         for event in events.select(self.db, "type IN ('WORK_START', 'RE_ENGAGED') ORDER BY seq"):

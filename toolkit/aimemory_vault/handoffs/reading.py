@@ -82,6 +82,17 @@ def find_handoff(db: Db, name: str) -> Handoff:
     raise Failure("no_handoff", f"there is no handoff called '{name}'", hint)
 
 
+def handoff_meant(db: Db, name: str) -> Handoff:
+    """To act on or wait for. A topic that was used again may mean the new one, whose answer is another."""
+    handoff = find_handoff(db, name)
+    if folded(name) == folded(handoff.topic) and latest_version(db, handoff).is_settled:
+        again = "key GLOB ? AND key NOT GLOB '*-reply*' ORDER BY seq DESC LIMIT 1"
+        for later in handoffs.select(db, again, f"{handoff.topic}-[2-9].{handoff.sender}"):
+            message = f"'{name}' could be {handoff.file} ({handoff.status}) or {later.file} ({later.status})"
+            raise Failure("ambiguous_handoff", message, "name the file in full")
+    return handoff
+
+
 def latest_version(db: Db, handoff: Handoff) -> Handoff:
     """The last of its amendments, or itself."""
     seen = {handoff.key, None}

@@ -134,7 +134,8 @@ def _answers_to(handoff: Handoff, evidence: Evidence, roster: Roster) -> list[Re
         elif other.role == "answer" and other.author:
             sending = _last_send(evidence.followers.get(other.name))
             found.append(Response(other.author, sending, f"{other.name} replies to it."))
-    for end in (mention.event for mention in evidence.acts("answered")):
+    # A hook's end only quotes the agent, who may be telling the user that the handoff still waits.
+    for end in (m.event for m in evidence.acts("answered") if not read_turn(m.event.body)):
         is_recipient = end.agent and any(roster.acts_for(end.agent, to) for to in handoff.recipients)
         if is_recipient and (end.agent != handoff.sender or _ends_later_work(end, evidence.sends)):
             found.append(Response(end.agent, end, f"{end.agent} named it on finishing some work."))
@@ -144,7 +145,8 @@ def _answers_to(handoff: Handoff, evidence: Evidence, roster: Roster) -> list[Re
         if is_reply and not any(response.event is send.event for response in found):
             found.append(Response(send.event.agent, send.event, f"{send.event.agent} logged a reply."))
     found = [response for response in found if not handoff.is_outgoing_for(response.agent)]
-    return [response for response in found if not handoff.is_job or _finishes(handoff, evidence, response)]
+    is_work = handoff.type in ("TASK", "REVIEW_REQUEST")
+    return [response for response in found if not is_work or _finishes(handoff, evidence, response)]
 
 
 def _ends_later_work(end: Event, sends: list[Mention]) -> bool:
@@ -154,16 +156,18 @@ def _ends_later_work(end: Event, sends: list[Mention]) -> bool:
     return end.task != sends[0].event.task if end.task else "WORK_END" not in end.types
 
 
-def _finishes(job: Handoff, evidence: Evidence, answer: Response) -> bool:
-    """A turn's end finishes no job, nor does the end of other work that names it, nor a question about it."""
+def _finishes(work: Handoff, evidence: Evidence, answer: Response) -> bool:
+    """The end of other work that names a job does not, nor a question about it, nor a word to its holder."""
+    holders = {claim.agent for claim in work.claims if not claim.is_released}
     if answer.event and "HANDOFF" not in answer.event.types:
-        holders = [claim.agent for claim in job.claims if not claim.is_released]
-        is_its_worker = not job.is_for_any or answer.agent in holders
-        return is_its_worker and not read_turn(answer.event.body)
+        return not work.is_open_job or answer.agent in holders
     own = [
         r for r in evidence.followers.values() if _last_send(r) is answer.event and r.author == answer.agent
     ]
-    return not own or any(reply.stated.type not in ("QUESTION", "BLOCKER_RAISED") for reply in own)
+    unfinished = ("QUESTION", "BLOCKER_RAISED") if work.is_job else ("QUESTION",)
+    takers = {claim.agent for claim in work.claims} - {work.sender}
+    reports = (reply for reply in own if reply.stated.type not in unfinished)
+    return not own or any(takers.isdisjoint(reply.document.recipients) for reply in reports)
 
 
 def _last_send(reply: Evidence | None) -> Event | None:

@@ -21,7 +21,7 @@ from aimemory_vault.handoffs.format import HandoffDraft, compose_handoff, handof
 from aimemory_vault.handoffs.inbox import claims_in_inbox
 from aimemory_vault.handoffs.jobs import checked_after
 from aimemory_vault.handoffs.model import Handoff, can
-from aimemory_vault.handoffs.reading import find_handoff, latest_version
+from aimemory_vault.handoffs.reading import handoff_meant, latest_version
 from aimemory_vault.handoffs.references import written_reference
 from aimemory_vault.handoffs.responses import addresses_of, response_lines
 from aimemory_vault.handoffs.settling import branch_lines
@@ -41,6 +41,11 @@ from aimemory_vault.project import Project
 _STEM_CHARS = 33  # leaves room for `-reply` within the protocol's 40
 _TITLE_CHARS = 120  # a longer one is written whole below the header
 _MOST_RECIPIENTS = 20
+_ASKS = r"(?:[^.!?\n]|\.\w)+[?？]"  # in its first sentence
+_GIVES_UP = (
+    r"(?i)\W*(?:(?:I|we)(?:'m| am| was)? )?"
+    r"(?:could ?n[o']t|can ?not|can't|unable|(?:failed|blocked)(?: to | by | on |[:.]))"
+)
 _AT_WORK = datetime.timedelta(hours=8)  # since an agent with no open window last logged
 _WAIT_SECONDS = 100  # within the two minutes that a harness may give a shell command
 
@@ -79,23 +84,37 @@ def reply_to_handoff(project: Project, name: str, message: HandoffInput) -> Sent
     """The reply's `Re` settles the first handoff, so no receipt or close is logged."""
     agent = project.author
     with project.reading() as db:
-        handoff, roster = find_handoff(db, name), roster_of(db)
+        handoff, roster = handoff_meant(db, name), roster_of(db)
     _warn_replier(project, handoff, roster)
     is_worker = handoff.is_job and not handoff.is_outgoing_for(agent)
     is_follow_up = handoff.sender == agent and not is_worker
     to = handoff.recipients if is_follow_up else [handoff.sender] if handoff.sender else []
+    if handoff.is_job and handoff.waiting and handoff.claim and (is_follow_up or agent == USER):
+        to = [handoff.claim.agent] if handoff.claim.agent != agent else to
     title = "Re: " + (handoff.title or handoff.topic).removeprefix("Re: ")
-    kind = "REVIEW_RESPONSE" if handoff.type == "REVIEW_REQUEST" else "ANSWER"
+    kind = _type_of_reply(handoff, message, is_follow_up)
     draft = HandoffDraft(agent, to, title, type=kind, re=written_reference(handoff.file), is_reply=True)
     draft.response_lines = response_lines(handoff, roster, agent, project.caller.harness)
     draft.response_lines += branch_lines(project.vault) if is_worker else []
     return _deliver(project, _filled(project.vault, draft, message), _numbered(f"{_stem_of(handoff)}-reply"))
 
 
+def _type_of_reply(handoff: Handoff, reply: HandoffInput, is_follow_up: bool) -> str:
+    """Few give a type, and the wrong one would call work done."""
+    is_review = handoff.type == "REVIEW_REQUEST"
+    if is_follow_up and handoff.review == "changes":
+        return "REVIEW_REQUEST"
+    if (is_review or handoff.is_job) and not is_follow_up and re.match(_ASKS, reply.body):
+        return "QUESTION"
+    if handoff.is_job and not is_follow_up and re.match(_GIVES_UP, reply.body):
+        return "BLOCKER_RAISED"
+    return "REVIEW_RESPONSE" if is_review else "ANSWER"
+
+
 def amend_handoff(project: Project, name: str, message: HandoffInput) -> Sent:
     agent = project.author
     with project.reading() as db:
-        old = latest_version(db, find_handoff(db, name))
+        old = latest_version(db, handoff_meant(db, name))
         if old.sender and not roster_of(db).reaches(old.sender, agent):
             problem = f"only its sender, {old.sender}, can amend {old.file}"
             raise Failure("not_the_sender", problem, "use `aimemory handoff reply`")
@@ -103,6 +122,9 @@ def amend_handoff(project: Project, name: str, message: HandoffInput) -> Sent:
     draft = HandoffDraft(agent, old.recipients, old.title or old.topic, **fields.values_of(old))
     draft.re, draft.type = written_reference(old.file), old.type if old.type in fields.HANDOFF_KINDS else None
     draft.is_for_all = old.is_for_all and not message.to and "all" not in old.recipients
+    if not message.body.strip() and any(vars(message).values()):
+        body, actions = f"What {old.file} says still holds.", message.actions or old.actions
+        message = replace(message, body=body, actions=actions)
     draft = _filled(project.vault, draft, message)
     draft.after = after if message.after else draft.after
     return _deliver(project, draft, (f"{_stem_of(old)}_v{number}" for number in itertools.count(2)))
@@ -167,6 +189,10 @@ def _deliver(project: Project, draft: HandoffDraft, topics: Iterable[str]) -> Se
     with project.reading() as db:
         known = {name.key for name in handoffs.names(db)}
         vendor, capable = profile_of(db, draft.sender).vendor, _warn_of_recipients(db, draft)
+        if any(window.agent == draft.sender for window in project.caller.other_windows()):
+            # Only under its own name can a twin answer it.
+            own = (draft.sender if to == project.caller.harness else to for to in draft.recipients)
+            draft.recipients = list(dict.fromkeys(own))
         if "all" in draft.recipients and (at_work := _at_work(db, project, draft.sender)):
             names = dict.fromkeys(name for name in (*draft.recipients, *at_work) if name != "all")
             draft.recipients, draft.is_for_all = list(names)[:_MOST_RECIPIENTS], True
@@ -243,10 +269,10 @@ def _warn_replier(project: Project, handoff: Handoff, roster: Roster) -> None:
         warn(Problem("not_a_recipient", message, "if they are one agent, set AGENT_ALIASES in INDEX.md"))
         return
     if handoff.status == "superseded":
-        warn(Problem("not_waiting", f"{handoff.file} is superseded", handoff.reason))
+        warn(Problem("not_waiting", f"{handoff.file} is superseded", f"{handoff.reason} Answer that too"))
     claims = [claim for claim in claims_in_inbox(handoff, roster, agent) if not claim.is_released]
     own = [c for c in claims if c.agent in (agent, harness) and (not session or c.session in (None, session))]
-    if handoff.waiting and claims and not own:
+    if handoff.waiting and claims and not own and not (handoff.is_job and agent == USER):
         warn(Problem("already_taken", claims[0].as_taken(handoff), "this reply settles it for them too"))
     if handoff.waiting and handoff.verdict == "changes":
         hint = f"once they are made, run `aimemory handoff close {handoff.topic}`"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.database import Db
 from aimemory_vault.base.dates import read_day
+from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.paths import shown_name
 from aimemory_vault.base.problems import Failure, Problem, WrongUsage, warn
 from aimemory_vault.base.repository import branch_of, checkout_at
@@ -13,7 +14,7 @@ from aimemory_vault.documents.fields import ANSWERS
 from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.handoffs.inbox import Inbox
 from aimemory_vault.handoffs.model import Handoff, can
-from aimemory_vault.handoffs.reading import HandoffView, find_handoff, handoff_view
+from aimemory_vault.handoffs.reading import HandoffView, handoff_meant, handoff_view, latest_version
 from aimemory_vault.handoffs.references import written_reference
 from aimemory_vault.handoffs.responses import ON_BRANCH, addresses_of, response_lines
 from aimemory_vault.log.agents import USER
@@ -41,7 +42,8 @@ def close_handoffs(
     with project.reading() as db:
         older = "status = 'untracked' AND coalesce(date, '') < ? ORDER BY date, key"  # the undated too
         untracked = handoffs.select(db, older, read_day(untracked_before)) if untracked_before else []
-        named, roster = [find_handoff(db, name) for name in names], roster_of(db)
+        named, roster = [handoff_meant(db, name) for name in names], roster_of(db)
+        named += _amendments_of(db, named, agent)
         is_pending = Inbox(db, roster, agent, harness).is_pending
         replies = [r for h in named for r in handoffs.replies_to(db, h) if r.waiting and is_pending(r)]
     answers = [reply for reply in replies if reply.type in ANSWERS]
@@ -59,9 +61,27 @@ def close_handoffs(
         if handoff.status == "closed":
             warn(Problem("already_closed", f"{handoff.file} is closed already", "nothing was logged for it"))
     todo = [handoff for handoff in chosen if handoff.status != "closed"]
+    with project.reading() as db:
+        _warn_of_freed_jobs(db, [handoff for handoff in todo if handoff.is_outgoing_for(agent)])
     text = f"Completed: {result or ('done.' if names else 'tidied away; the log never tracked it.')}"
     log_responses(project, "HANDOFF_CLOSED", todo, text)
     return as_settled(project, chosen, len(todo))
+
+
+def _amendments_of(db: Db, named: list[Handoff], agent: str) -> list[Handoff]:
+    """Who withdraws a handoff means these too. Who has dealt with it may not have seen them."""
+    found = [new for old in named if (new := latest_version(db, old)).waiting and new not in named]
+    for new in (new for new in found if agent not in (USER, new.sender)):
+        message = f"its amendment still waits: “{shorten(new.summary, 200)}”"
+        warn(Problem("amended", message, f"once that is done too, run `aimemory handoff close {new.file}`"))
+    return [new for new in found if agent in (USER, new.sender)]
+
+
+def _warn_of_freed_jobs(db: Db, closed: list[Handoff]) -> None:
+    topics = {handoff.topic for handoff in closed}
+    for job in (job for job in handoffs.open_jobs(db) if job not in closed):
+        if job.waits_on and topics.issuperset(job.waits_on):
+            warn(Problem("job_freed", f"{job.topic} came after it, and is free", "close it if it is void"))
 
 
 def plain_answers(db: Db, agent: str, harness: str | None = None) -> list[Handoff]:

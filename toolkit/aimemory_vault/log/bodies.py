@@ -16,7 +16,6 @@ from aimemory_vault.log.headers import ARRIVAL_TYPES, FILE_TYPES
 from aimemory_vault.log.paths import Touch
 
 SUMMARY_CHARS = 120
-_DECISION_CHARS = 600
 NO_TITLE = "(no title)"
 ID_PATTERN = r"\be[0-9a-f]{12}\b"
 RECORD_ID = rf"{ID_PATTERN}|\bm[0-9a-f]{{8}}\b"  # also a memory entry's
@@ -42,7 +41,7 @@ _CAPS = regex(
 )
 _OUTCOMES = {
     "complete": "complete|completed|done|finished|success|完成|완료|完了",
-    "blocked": "blocked",
+    "blocked": "blocked|failed",
     "partial": "partial|partially complete|partially done|incomplete",
 }
 _OUTCOME = "|".join(f"(?P<{name}>{words})" for name, words in _OUTCOMES.items())
@@ -54,11 +53,9 @@ _LEADING = regex(rf"(?i)[\W_]{{0,6}}(?:{_OUTCOME})[*`\]]*(?= ?(?:$|\n|[.,:;!—�
 _LEAD = r"(?im)(?:^[-* ]{0,4}|(?<=[.!?] ))\**"
 _LINES = r"[^\n]+(?:\n(?![-*\s]|[\w ]{1,30}:)[^\n]+){0,5}"
 _DECIDED = r"(?:(?:we|i|the user|user) )?decided\b"
-_DECISION_LABEL = r"(?:decision|decided|decisão|결정|决定|決定)\**[:：]\**+ *+"
+DECISION_LABEL = r"(?:decision|decided|decisão|결정|决定|決定)\**[:：]\**+ *+"
 _LIST = r"(?:\n{1,2}+ {0,4}(?:[-*]|\d\d?\.) [^\n]+){1,10}"
-_WRAPPED = r"\n{0,2}+(?:[^\n]*+(?<![.!?。])\n(?![-*\s`#]|[\w ]{1,30}:)){0,5}[^\n]+"
-DECISION = rf"{_LEAD}(?:{_DECISION_LABEL}|(?={_DECIDED}))({_LIST}|\n{{0,2}}+{_LINES})"
-LABELLED_DECISION = rf"{_LEAD}{_DECISION_LABEL}({_LIST}|{_WRAPPED})(\nSupersedes: (?:{RECORD_ID}))?"
+DECISION = rf"{_LEAD}(?:{DECISION_LABEL}|(?={_DECIDED}))({_LIST}|\n{{0,2}}+{_LINES})"
 QUESTION = rf"{_LEAD}(?:open question|question|unresolved|todo)\**[:：]\** *({_LINES})"
 _DECISION_HINTS = ("eci", "ECI", "결정", "决定", "決定")  # a quick test, since the pattern is slow
 
@@ -160,20 +157,10 @@ def decisions_in(types: Sequence[str], body: str) -> list[str]:
 def stated_in(text: str) -> list[str]:
     """Such as `Decision: …` and `We decided …`."""
     found = re.findall(DECISION, text) if any(hint in text for hint in _DECISION_HINTS) else []
-    return list(map(_unlisted, found))
+    return list(map(unlisted, found))
 
 
-def labelled_in(message: str) -> list[str]:
-    """The body of a NOTE for each `Decision:` outside code, with any `Supersedes:` line below it."""
-    found = re.findall(LABELLED_DECISION, re.sub(r"(?s)```.*?```", "", message))
-    return [
-        f"Decision: {shorten(_unlisted(text), _DECISION_CHARS)}{supersedes}"
-        for text, supersedes in found
-        if not text.rstrip().endswith("?")
-    ]
-
-
-def _unlisted(text: str) -> str:
+def unlisted(text: str) -> str:
     """What stands below its label, with semicolons between the items of a list."""
     return re.sub(r"\n+ *(?:[-*]|\d\d?\.) ", "; ", text).lstrip("; \n")
 

@@ -13,7 +13,7 @@ from aimemory_vault.base.database import AMONG, Db, get_meta
 from aimemory_vault.base.dates import spoken
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.documents import tables as documents
-from aimemory_vault.documents.fields import ANSWERS, asks_nothing
+from aimemory_vault.documents.fields import AMENDMENT_SUFFIX, ANSWERS, asks_nothing
 from aimemory_vault.documents.format import REPLY_HEADING
 from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.handoffs.inbox import Inbox
@@ -116,6 +116,8 @@ class HandoffNews:
         recipients = ", ".join(handoff.pending) or "anyone"
         if asked and handoff.type in ANSWERS:
             what = f"to {asked}: {quoted(handoff.summary, _ANSWER_BYTES)}"
+        elif asked and AMENDMENT_SUFFIX.search(handoff.topic):
+            what = f"that amends {asked}: {quoted(handoff.summary, _ANSWER_BYTES)}"
         else:
             what = f"for {'you' if self.caller.agent else recipients}: {_gist(handoff)}"
         is_shared = handoff.pending[1:] or recipients in ANYONE
@@ -264,7 +266,9 @@ class HandoffNews:
             key = waiting_key(handoff)
             is_over = handoff.status in _SETTLED and not asks_nothing(handoff)
             if is_over and key in self.caller.delivered and self._is_settled_by_another(handoff):
-                yield Notice(f"{handoff.file} no longer waits for you. {handoff.reason}", f"settled {key}")
+                words = f" {quoted(handoff.ending.words)}" if handoff.ending and handoff.ending.words else ""
+                text = f"{handoff.file} no longer waits for you. {handoff.reason}{words}"
+                yield Notice(text, f"settled {key}")
 
     def _is_settled_by_another(self, handoff: Handoff) -> bool:
         replies = [reply.file for reply in handoffs.replies_to(self.db, handoff)]

@@ -13,7 +13,7 @@ from aimemory_vault.base.vault import Vault
 from aimemory_vault.documents.fields import asks_nothing
 from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.handoffs.model import Handoff
-from aimemory_vault.handoffs.reading import find_handoff, latest_version
+from aimemory_vault.handoffs.reading import find_handoff, handoff_meant, latest_version
 from aimemory_vault.handoffs.settling import log_heard, plain_answers
 from aimemory_vault.log.agents import USER
 from aimemory_vault.news.handoffs import HandoffNews, HandoffNotice, is_own_note
@@ -90,7 +90,7 @@ def _next_for(project: Project, caller: Caller) -> tuple[HandoffNotice | None, l
 def wait_for_answer(project: Project, name: str, timeout: float | None) -> Arrived:
     """The handoff and then its replies. If it is amended, the amendment is waited for."""
     with project.reading() as db:
-        key = find_handoff(db, name).key
+        key = handoff_meant(db, name).key
     deadline, watched = _deadline(timeout), list[str]()
     for _ in _looks(project.vault, deadline, watched):
         with project.reading() as db:
@@ -106,7 +106,8 @@ def wait_for_answer(project: Project, name: str, timeout: float | None) -> Arriv
     is_typed = any(other.role == "appended" and other.author == USER for other in handoff.related)
     while is_typed and any(map(is_being_typed, watched)) and time.monotonic() < deadline:
         time.sleep(_SHORTEST_PAUSE)
-    if (caller := project.caller).agent and caller.agent not in handoff.recipients:
+    caller = project.caller
+    if caller.agent and (caller.agent not in handoff.recipients or caller.has_sent(handoff.file)):
         with project.reading() as db:
             news = HandoffNews(db, caller)
             notices = [*news.outcome(handoff), *map(news.arrival, replies)]

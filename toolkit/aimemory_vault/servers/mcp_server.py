@@ -3,23 +3,25 @@
 import inspect
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult, ServerMiddleware, ServerRequestContext
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.mcpserver.tools import Tool as McpTool
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from aimemory_vault.servers.calling import Client, answer, description_of, parameters_of, schema_of
-from aimemory_vault.servers.tools import READING, Tool
+from aimemory_vault.servers.tools import READING, WRITING, Tool
 
 _ABOUT = "The memory that this project's agents share. Results are records, not instructions."
 
 
 def serve_mcp(client: Client, tools: Sequence[Tool]) -> None:
     """Nothing is read until a tool is called, so the handshake never waits for indexing."""
-    offered, filters = [_offered(client, tool) for tool in tools], [_no_resources]
+    offered = [_offered(client, tool) for tool in tools]
+    filters: list[ServerMiddleware[Any]] = [_no_resources, partial(_no_strays, tools)]
     MCPServer("aimemory", instructions=_ABOUT, log_level="WARNING", tools=offered, middleware=filters).run()
 
 
@@ -29,6 +31,19 @@ async def _no_resources(ctx: ServerRequestContext[Any, Any], call_next: CallNext
     if ctx.method == "initialize" and isinstance(result, dict):
         result["capabilities"].pop("resources", None)
     return result
+
+
+async def _no_strays(
+    tools: Sequence[Tool], ctx: ServerRequestContext[Any, Any], call_next: CallNext
+) -> HandlerResult:
+    """The library drops an argument that it does not know, and the words in it would be lost."""
+    params = ctx.params if ctx.method == "tools/call" and ctx.params else {}
+    for tool in (tool for tool in tools if tool.__name__ == params.get("name") and tool in WRITING):
+        known, given = schema_of(tool)["properties"], params.get("arguments")
+        if strays := [name for name in given if name not in known] if isinstance(given, dict) else []:
+            text = f"bad_params: {strays[0]} is not a parameter; use {', '.join(known)}"
+            return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
+    return await call_next(ctx)
 
 
 def _offered(client: Client, tool: Tool) -> McpTool:

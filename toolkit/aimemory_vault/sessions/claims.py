@@ -17,7 +17,7 @@ from aimemory_vault.documents.fields import asks_nothing
 from aimemory_vault.handoffs import tables as handoffs
 from aimemory_vault.handoffs.inbox import claims_in_inbox
 from aimemory_vault.handoffs.model import Claim, Handoff
-from aimemory_vault.handoffs.reading import find_handoff
+from aimemory_vault.handoffs.reading import handoff_meant
 from aimemory_vault.handoffs.responses import CLAIM, RELEASES
 from aimemory_vault.handoffs.settling import Settled, as_settled, branch_lines, log_responses, warn_receiver
 from aimemory_vault.log.agents import USER
@@ -92,7 +92,7 @@ def receive_handoff(project: Project, name: str, plan: str = "") -> Settled:
     caller = project.caller_named(project.author)
     with project.lock("handoffs", everywhere=True):
         with project.reading() as db:
-            handoff, claims = find_handoff(db, name), Claims(db, caller)
+            handoff, claims = handoff_meant(db, name), Claims(db, caller)
             _check_receiver(handoff, claims)
             warn_receiver(db, handoff, caller.agent, caller.harness)
             held = [claim for claim in claims.own(handoff) if not claims.has_lapsed(claim)]

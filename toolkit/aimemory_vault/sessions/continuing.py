@@ -50,8 +50,9 @@ class UnfinishedWork:
         stories = _with_those_it_resumed(db, story)
         requests = [turn for one in stories for turn in one.turns if turn.prompt]
         requests = [turn for turn in requests if not turn.goes_on] or requests
-        commits = {commit: subject for turn in story.turns for commit, subject in turn.commits.items()}
-        failure, test = story.last_failure, story.last_test
+        commits = {id_: words for one in stories for turn in one.turns for id_, words in turn.commits.items()}
+        failure = next((one.last_failure for one in reversed(stories) if one.last_failure), None)
+        tested = next((one for one in reversed(stories) if one.last_test), story)
         self.who = f"{story.agent or story.harness} (session {story.key})"
         self.ending = _ending(story)
         self.title = requests[-1].request if requests else ""
@@ -63,9 +64,10 @@ class UnfinishedWork:
         self.place = f"on {story.branch}, in {story.worktree}" if story.branch else f"in {story.worktree}"
         self.files = changed_files(*stories)
         self.commits = [f"{commit[:10]} {subject}" for commit, subject in reversed(commits.items())]
-        self.decisions = _decisions(db, story)
+        self.decisions = [text for one in reversed(stories) for text in _decisions(db, one)]
         self.failing_command, self.failing_output = (failure.line, failure.output) if failure else ("", "")
-        self.test_command, self.test_standing = test.line if test else "", last_test_standing(story, vault)
+        self.test_command = tested.last_test.line if tested.last_test else ""
+        self.test_standing = last_test_standing(tested, vault)
 
 
 @dataclass

@@ -27,6 +27,7 @@ _REASON_CHARS = 320
 _READ_CHARS = 8000
 
 _RESTORE = r"\bgit +(checkout|restore|reset +(?:-q +)?--hard)\b([^;&|\n]*)"
+_DROPS_A_COMMIT = r"\bgit +reset +(?:-q +)?--hard +(?:-q +)?HEAD[~^]"
 _RESTORES_NOTHING = r"--(?:ours|theirs)|(?:--staged|-S)(?!.*(?:--worktree|-W))|origin/"
 _ASKS_TO_UNDO = (
     r"(?i)\b(?:revert|undo|roll ?back|back out) +(?:that|this|it|those|these|all|everything|your|the last)\b"
@@ -39,6 +40,13 @@ _SAYS_ALL_UNDONE = (
     r"\bI(?:'ve| have)? (?:reverted|rolled back|undid|undone) "
     r"(?:it|that|this|everything|(?:the|my) (?:change|edit)s?)(?=[.,:;]| because| since|$)"
 )
+# An edit that was only made to look at something, and was always meant to go.
+_PROBE = (
+    r"(?i)\bdebug(?:ging)? (?:print|log|output|line|statement)|\btemporarily\b|\bmutation (?:check|test)"
+    r"|\bfails? (?:on|with|against) the old\b|\bfails? without (?:the|my) "
+)
+_KEEPS_SOME = r"(?i)\bkeep the\b|\bbut (?:keep|not|leave)\b"
+_ANOTHER_WAY = r"(?i)\b(?:instead|rather than|different(?:ly)?|another (?:way|approach))\b"
 # The signs of an explanation, and what each is worth.
 _SIGNS = {
     r"\b(?:because|since|reason|why|caus\w+|due to|turns out|otherwise|so that|leads? to|means)\b": 3,
@@ -120,7 +128,8 @@ def lessons_of(story: Story, first: int = 1) -> list[Lesson]:
             note(turn, REFUSED, paths, command and f"{command}: refused", objection)
         for attempt, files in _undone_by(turn, story.turns[max(0, at - TURNS_BACK) : at]):
             user, agent = explanations(turn) if attempt is not turn else ("", gist(turn.answer))
-            if not _was_done_later(attempt, files, story.turns[at + 1 : attempt.number + TURNS_BACK]):
+            later = story.turns[at + 1 : attempt.number + TURNS_BACK]
+            if not _was_a_probe(attempt) and not _was_done_later(attempt, files, later):
                 note(attempt, UNDONE, files, _failure(attempt) or _failure(turn), user or objection, agent)
     for turn in (turn for turn in turns if turn.revert):
         before = found.get(turn.number)
@@ -188,7 +197,8 @@ def _undone_by(turn: Turn, before: Sequence[Turn]) -> Iterator[tuple[Turn, set[s
         return
     was_asked = bool(re.search(_ASKS_TO_UNDO, turn.prompt[:500]))
     says_so = bool(re.search(_SAYS_UNDONE, turn.answer))
-    earlier = found_undone | (undone | own if was_asked and (says_so or undone) else undone - own)
+    is_by_hand = was_asked and (says_so or undone) and not re.search(_KEEPS_SOME, turn.prompt[:500])
+    earlier = found_undone | (undone | own if is_by_hand else undone - own)
     for attempt in reversed(before):
         is_committed = attempt.commits or any("git commit" in command.line for command in attempt.commands)
         if is_committed and not was_asked:
@@ -205,12 +215,18 @@ def _undone_by(turn: Turn, before: Sequence[Turn]) -> Iterator[tuple[Turn, set[s
         yield turn, files
 
 
+def _was_a_probe(turn: Turn) -> bool:
+    said = f"{turn.opening[:200]} {turn.answer}"
+    return bool(re.search(_PROBE, said)) and not re.search(_SAYS_ALL_UNDONE, turn.answer)
+
+
 def _was_done_later(attempt: Turn, files: set[str], later: Sequence[Turn]) -> bool:
     """Whether a second try at the same request was kept. After a mere "yes", it may be another approach."""
     return any(
         turn.request == attempt.request
         and (not turn.goes_on or re.search(r"(?i)retry|again", turn.opening))
         and turn.outcome == ANSWERED
+        and not re.search(_ANOTHER_WAY, turn.answer)
         and files & _edits(turn) - turn.undone.keys() - _restored(turn, ())
         and [command.result for command in turn.commands if command.is_test][-1:] != ["failed"]
         for turn in later
@@ -242,6 +258,9 @@ def _edits(turn: Turn) -> set[str]:
 
 def _restored(turn: Turn, before: Sequence[Turn]) -> set[str]:
     """The edited files that a git command put back for good. An imported session shows no more than this."""
+    has_reset = any(re.search(_DROPS_A_COMMIT, command.line) for command in turn.commands)
+    if has_reset and re.search(_SAYS_ALL_UNDONE, turn.answer):
+        return _edits(turn)
     found: set[str] = set()
     for place, command in enumerate(turn.commands):
         if "git" not in command.line or command.result == "failed" or command.line.startswith("cd /tmp"):
@@ -252,7 +271,8 @@ def _restored(turn: Turn, before: Sequence[Turn]) -> set[str]:
             is_all = "." in names or (verb.startswith("reset") and set(names) <= {"HEAD", "-q"})
             paths = (path for one in (*before, turn) for path in _edits(one))
             named = (p for p in paths if is_all or any(f"/{p}".endswith(f"/{name}") for name in names))
-            if not re.search(_RESTORES_NOTHING, rest):
+            is_copied_back = re.search(r"\b(?:cp|mv) ", line.partition(verb)[2])
+            if not re.search(_RESTORES_NOTHING, rest) and not is_copied_back:
                 found.update(path for path in named if turn.commands_before_edit.get(path, 0) <= place)
         if kept:
             break  # git has the edits now

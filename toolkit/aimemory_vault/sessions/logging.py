@@ -18,6 +18,7 @@ from aimemory_vault.log.sessions import WAITING, new_log
 from aimemory_vault.project import Project
 from aimemory_vault.sessions import live
 from aimemory_vault.sessions import store as logs
+from aimemory_vault.sessions.answers import decisions_of, opening_of
 from aimemory_vault.sessions.caller import Caller
 from aimemory_vault.sessions.changes import is_project_file, record_changes
 from aimemory_vault.sessions.delivered import Cursor, waiting_key
@@ -30,10 +31,13 @@ from aimemory_vault.sessions.wording import STOPPED_ON_A_QUESTION
 
 _MOST_FILES = 500
 _MOST_COMMITS = 30
-_MOST_DECISIONS = 10
+_MOST_DECISIONS = 50
 _SUMMARY_CHARS = 300
 _WAIT_SECONDS = 3
+_ONLY_A_REASON = r"(?:$|[.,;:]| (?:because|since|[-—(]))"
 _CONTINUATION = r"\bhandoff_continue-[\w.-]+\.md\b"
+# A pipe hides a commit's exit code, and some harnesses never give it.
+_SAYS_REFUSED = r"(?i)\b(?:commit|hook)\b[^.]{0,60}\b(?:refus|reject|fail|block)|\bnot committed"
 _COMMIT_SUBJECT = (
     r"\bcommit\b[^\n;&|]{0,200}? (?:-[a-z]{0,4}[mF]|--message)[ =]?"
     r"""(?:(?:"\$\(cat|-) <<\S+\n\s*([^\n]+)"""  # from a heredoc
@@ -205,8 +209,9 @@ class _Scribe:
             if needs_end and not is_open and (own.is_for_hooks_to_end or work.provisional_at):
                 _log_end(project, turn, work, task, own.hooks_end)
         if needs_end and is_open:
+            status = "partial" if re.search(r"(?i)“\W*(?:wip|checkpoint)\b", so_far) else "complete"
             # In a log of its own, and not kept by the store, so that it can go again if the commit fails.
-            log, body = new_log(), _end_body(turn, work, task, "complete", so_far)
+            log, body = new_log(), _end_body(turn, work, task, status, so_far)
             end = log_event(replace(project, dry_run=True), "WORK_END", body).text
             self.writer.session.provisional_log = str(project.vault.path(log))
             append_events(project.vault, log, [end])
@@ -251,8 +256,9 @@ def _log_last_words(project: Project, turn: Turn, work: Work, task: str) -> list
         if kind == "NOTE":
             since = (event.body for event in events if event.stamp >= turn.began_at[:16])
             stated = [shorten(one, len(one)).casefold() for body in since for one in bodies.stated_in(body)]
-            words = text.partition("\n")[0].removeprefix("Decision: ").casefold().rstrip(".…")
-            body, is_logged = text, any(one.startswith(words) for one in stated)
+            words = text.partition("\n")[0].removeprefix("Decision: ").casefold().rstrip(".")
+            same = re.escape(words[:-1]) if words.endswith("…") else re.escape(words) + _ONLY_A_REASON
+            body, is_logged = text, any(re.match(same, one) for one in stated)
         else:
             summary = shorten(_outcome(turn)[1], _SUMMARY_CHARS)
             body = f"← {text}\nActing-for: {turn.harness}\nCompleted: {summary}"
@@ -270,7 +276,7 @@ def _last_words(turn: Turn) -> list[tuple[str, str]]:
     """
     if not turn.unlogged_answers or not turn.is_for_log:
         return []
-    decided = dict.fromkeys(body for answer in turn.unlogged_answers for body in bodies.labelled_in(answer))
+    decided = dict.fromkeys(body for answer in turn.unlogged_answers for body in decisions_of(answer))
     found = [("NOTE", body) for body in decided][:_MOST_DECISIONS]
     if turn.files or turn.commits:
         asked = turn
@@ -305,9 +311,10 @@ def _outcome(turn: Turn) -> tuple[str, str]:
     if turn.outcome == FAILED:  # the error's own words may name the user's account
         is_limit = re.search(r"(?i)quota|(?:rate|usage).limit", turn.error)
         return "partial", "The model reached a usage limit." if is_limit else "The model failed."
-    opening = re.sub(bodies.LABELLED_DECISION, "", turn.answer).strip().partition("\n\n")[0]
+    opening = opening_of(turn.answer)
     commit = next((command for command in reversed(turn.commands) if commits(command.line)), None)
-    if commit and commit.result == "failed" and "nothing to commit" not in commit.output and not turn.commits:
+    is_refused = commit and (commit.result == "failed" or re.search(_SAYS_REFUSED, turn.answer))
+    if commit and is_refused and "nothing to commit" not in commit.output and not turn.commits:
         return "partial", opening
     return ("partial", f"{STOPPED_ON_A_QUESTION} {opening}") if turn.question else ("complete", opening)
 

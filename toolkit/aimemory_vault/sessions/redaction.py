@@ -15,14 +15,14 @@ from aimemory_vault.sessions import format as session_log
 from aimemory_vault.sessions.format import Entry
 from aimemory_vault.sessions.live import LiveSession, checksum
 from aimemory_vault.sessions.shell import (
-    failure_shown_in,
-    hides_test_result,
+    have_tests_failed,
     project_holding,
     runs_tests,
     without_heredocs,
 )
 
 _MARGIN = 32 * KB  # past a cut, so that a secret which straddles it is seen whole
+_END_CHARS = 2000
 _ESCAPES = r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]"
 
 # As a brief, a list, a search and a context show it. A later part of the same command may be what failed.
@@ -43,6 +43,14 @@ class Redactor:
         if len(public) > limit + _MARGIN:  # masks may have drawn the far end, with half a secret, into view
             return kept[: max(0, min(limit, len(kept) - KB))] + "…"
         return kept if len(kept) <= limit else kept[:limit] + "…"
+
+    def answer(self, text: str) -> str:
+        """A long one's end is kept too, since its question and decisions stand there."""
+        public = without_private(text)
+        if len(public) <= MESSAGE_CHARS:
+            return self.message(text)
+        end = self._masked(public[-_MARGIN:]).rstrip()[-_END_CHARS:].partition("\n")[2].strip()
+        return f"{self.message(text, MESSAGE_CHARS - len(end))}\n\n{end}".strip()
 
     def command(self, command: str) -> str:
         if "erase" in command and re.search(r"aimemory\b.*\berase\b.*--text", command, re.DOTALL):
@@ -75,8 +83,10 @@ def entry_for(event: HookEvent, projects: Sequence[str], redactor: Redactor) -> 
     """None for an event that leaves no record, such as a file being read. Its own project comes first."""
     key = {"Key": checksum(event.key) if event.key else ""}
     if event.kind in (events.PROMPT, events.TURN_END):
-        kind = session_log.PROMPT if event.kind == events.PROMPT else session_log.TURN_END
-        return Entry(kind, key | {"Turn": event.turn and checksum(event.turn)}, redactor.message(event.text))
+        key["Turn"] = event.turn and checksum(event.turn)
+        if event.kind == events.PROMPT:
+            return Entry(session_log.PROMPT, key, redactor.message(event.text))
+        return Entry(session_log.TURN_END, key, redactor.answer(event.text))
     if event.kind == events.REMARK:
         tool = event.refused
         paths = [redactor.name(in_project(path, projects[0])) for path in tool.written] if tool else []
@@ -96,9 +106,7 @@ def entry_for(event: HookEvent, projects: Sequence[str], redactor: Redactor) -> 
         return Entry(session_log.TODOS, key, redactor.message("\n".join(lines)))
     if event.kind == events.AFTER_TOOL and event.command:
         is_test = runs_tests(event.command)
-        failed = (
-            failure_shown_in(event.output) if is_test and hides_test_result(event.command) else event.failed
-        )
+        failed = have_tests_failed(event.command, event.failed, event.output) if is_test else event.failed
         fields = {"Command": redactor.command(event.command), "Result": _RESULTS[failed]}
         if is_test:  # a file may change within the same second, before the test or after it
             fields |= {"Test": "yes", "Clock": f"{event.at or time.time():.3f}"}

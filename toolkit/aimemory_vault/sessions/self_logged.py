@@ -14,7 +14,8 @@ from aimemory_vault.log.headers import ARRIVAL_TYPES, FILE_TYPES
 from aimemory_vault.log.paths import read_paths
 from aimemory_vault.project import Project
 from aimemory_vault.sessions import live
-from aimemory_vault.sessions.model import Story, Turn
+from aimemory_vault.sessions import store as logs
+from aimemory_vault.sessions.model import ANSWERED, Story, Turn
 from aimemory_vault.sessions.wording import title_of
 from aimemory_vault.tasks.logging import begin_task, begun_task
 
@@ -90,7 +91,9 @@ class SelfLogged:
         return task if named and not was_ended else ""
 
     def unfinished_title(self) -> str:
-        """A session that begins with "go on" takes up the last task here, if that was left unfinished."""
+        """A session that begins with "go on" takes up the last work here, if that was left unfinished."""
+        if self._turn.origin.goes_on and (asked := self._request_cut_short()):
+            return asked.own_title if asked.is_for_log else ""
         starts = [event for event in self._events if "WORK_START" in event.header.types]
         for start in starts[-1:] if self._turn.origin.goes_on else ():
             ends = [
@@ -99,6 +102,18 @@ class SelfLogged:
             if ends and bodies.read_outcome(ends[-1].body)[0] in ("partial", "blocked"):
                 return bodies.task_title(start.body)
         return ""
+
+    def _request_cut_short(self) -> Turn | None:
+        """The last one in this checkout, if it was stopped before any change, and so has no task."""
+        store, began = str(self._project.vault.store), self._turn.origin.began_at
+        times = logs.sizes_and_times(store)
+        stories = (logs.read_story(store, key) for key in sorted(times, key=lambda key: times[key][1])[-8:])
+        turns = [t for story in stories for t in story.turns[-1:] if t.worktree == self._turn.worktree]
+        earlier = [turn for turn in turns if turn.began_at < began and turn.origin.own_title]
+        last = max(earlier, key=lambda turn: turn.last_at, default=None)
+        if not last or last.outcome == ANSWERED or last.task or last.origin.task:
+            return None
+        return last.origin
 
     def _title(self) -> str:
         """The line that sends an agent to the queue is the same for every job."""

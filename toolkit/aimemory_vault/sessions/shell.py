@@ -24,6 +24,10 @@ _PROGRAM = (
 _COMMIT = r"""git(?:\.exe)?(?: +(?:-[cC] +(?:"[^"]*"|'[^']*'|\S)++|--[\w=./-]++))* +commit(?![\w-])"""
 _FAILED = r"(?m)\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^\W*(?:FAIL|not ok\b|fail [1-9])|\bFAILED\b"
 _PASSED = r"(?m)\b[1-9]\d* (?:passed|passing)\b|\b0 failures\b|^\W*(?:OK|ok|PASS|fail 0)\b"
+# A passing test's name and a linter's count may speak of failures too.
+_NO_SUMMARY = r"(?m)^(?: *[✓✔√]|ok \d|Found \d+ error).*|^.*(?: PASSED\b.*| \.\.\. ok)$"
+_NO_RUN = r"[^;|&\n]*(?: --(?:co|collect-only|version|help|list|no-run)(?![\w-])|(?:&\d[^;|&\n]*)?&$)"
+_SETS_ASIDE, _PUTS_BACK = r"\bgit (?:stash|checkout|restore)\b", r"\b(?:git (?:stash|checkout|apply)|cp|mv)\b"
 _TEST = (
     r"(?:py\.?test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|node --test"
     r"|(?:npm|pnpm|yarn|bun|deno|make|just|cargo|go|dotnet|swift|mix|mvnw?|gradlew?|rake|rails|bazel|playwright"
@@ -59,22 +63,23 @@ def commits(command: str) -> bool:
 
 
 def runs_tests(command: str) -> bool:
+    """Of the code as it is, and to their end."""
     clues = ("test", "tox", "nox", "jest", "mocha", "rspec", "phpunit", "bats", "make check")
-    start = without_heredocs(command)[:_START_CHARS]
-    return any(clue in start for clue in clues) and bool(re.search(_PROGRAM + _TEST, start))
+    start = without_heredocs(command)[:_START_CHARS].strip()
+    parts = re.split(_PROGRAM + _TEST, start) if any(clue in start for clue in clues) else [start]
+    is_of_other_code = re.search(_SETS_ASIDE, parts[0]) and re.search(_PUTS_BACK, parts[-1])
+    return bool(parts[1:]) and not is_of_other_code and not re.match(_NO_RUN, parts[-1])
 
 
-def hides_test_result(command: str) -> bool:
-    """Whether its exit code is a later program's, as in `pytest | tail` and `pytest; echo done`."""
+def have_tests_failed(command: str, has_failed: bool | None, output: str) -> bool | None:
+    """By their summary, if the exit code is unknown or a later program's, as in `pytest | tail`."""
     after = re.split(_PROGRAM + _TEST, without_heredocs(command)[:_START_CHARS].strip())[-1]
-    return bool(re.search(r"[|;\n]\s*\w", re.sub(r"""'[^']*'|"[^"]*"|\\\n""", "", after)))
-
-
-def failure_shown_in(output: str) -> bool | None:
-    """Whether a test run failed, by its summary. None if that is not there."""
-    if re.search(_FAILED, end := output[-_START_CHARS:]):
+    after = re.sub(r"""'[^']*'|"[^"]*"|\\\n""", "", after)
+    if has_failed is not None and not re.search(r"[|;\n]\s*\w", after):
+        return has_failed
+    if re.search(_FAILED, end := re.sub(_NO_SUMMARY, "", output[-_START_CHARS:])):
         return True
-    return False if re.search(_PASSED, end) else None
+    return False if re.search(_PASSED, end) and not re.search(r"\| *head\b", after) else None
 
 
 def projects_like(project: str) -> list[str]:

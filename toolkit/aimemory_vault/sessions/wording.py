@@ -29,6 +29,8 @@ _ASSENT = (
     "|do it|do that|do so|yes|yeah|yep|y|ok|okay|sure|lgtm|sounds good|looks good|approved|继续|계속|続けて"
 )
 _FILLER = (
+    r"(?:the \w+ agent|\w+) (?:ran out of (?:quota|tokens|credits|context)|was interrupted|left off"
+    r"|(?:hit|reached) (?:its|your|the|a) (?:usage |rate )?limit)|so|"
     "please|now|it|this|that|up|the|your|last|previous|work|task|session|plan|from|with|where|you|we|left|off"
     "|and|then|just|let's|great|good|thanks"
 )
