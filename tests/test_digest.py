@@ -1,6 +1,6 @@
 import pytest
 
-from driver import ask, digest, doctor, result
+from driver import ask, digest, doctor, list_decisions, log_event, result, search, start
 from helpers import append, event, real_vault, write
 
 
@@ -69,3 +69,21 @@ def test_periods(busy):
 def test_real_vaults_give_ten_happenings_and_no_routine_ones(tmp_path, name, period):
     happened = digest(real_vault(name, tmp_path), "ann", period).text.split("\n## ")[1]
     assert happened.count("\n- ") == 10 and ", aimux:" not in happened
+
+
+def test_a_decision_that_is_superseded_later_is_not_repeated_as_holding(vault):
+    append(vault, event(body="Decision: keep orders in MySQL."))
+    digest(vault, "ann", "2031-03")
+    old = list_decisions(vault).decisions[0].id
+    log_event(vault, "ann", "NOTE", "Decision: keep them in Postgres.", supersedes=old)
+    lines = start(vault, "bob", peek=True).text.splitlines()
+    assert [line for line in lines if "MySQL" in line and "superseded" not in line.lower()] == []
+    hits = search(vault, '"orders in MySQL"').hits
+    assert [(hit.kind, hit.flags) for hit in hits if "MySQL" in hit.snippet] == [("event", ["superseded"])]
+
+
+def test_work_that_was_finished_later_is_not_unresolved(vault):
+    for title, status in (("Oven", "blocked"), ("Door", "blocked"), ("Oven", "complete")):
+        append(vault, event("WORK_START", f"Task: {title}"), event("WORK_END", f"Status: {status}. {title}."))
+    unresolved = digest(vault, "ann", "2031-03").text.partition("unresolved")[2].partition("## ")[0]
+    assert "Door" in unresolved and "Oven" not in unresolved

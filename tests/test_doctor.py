@@ -162,3 +162,11 @@ def test_fix_does_not_choose_between_two_values_of_a_setting(healthy):
 def test_a_secret_in_an_index_entry_is_not_repeated(healthy):
     write(healthy, "INDEX.md", f"- ghp_{'a1' * 15}.md — notes\n")
     assert "a1a1" not in str(doctor(healthy))
+
+
+def test_a_rotation_that_waits_for_a_commit_is_not_called_fixed(healthy):
+    append(healthy, *(event(body=str(number)) for number in range(80)))
+    for command in ("init -q", "add -A", "commit -qm Log"):
+        git(healthy.project, *command.split())
+    done = doctor(healthy, fix=True)
+    assert "rotate work.log" not in done.fixed and any("commit it" in p.hint for p in done.problems)

@@ -1,6 +1,7 @@
 """What is private stays out of the vault, and what commands write there never runs."""
 
 import re
+import zipfile
 
 import pytest
 from hypothesis import given
@@ -172,3 +173,23 @@ def test_notes_in_a_synced_folder_leave_out_what_was_said(home):
     sync(shop)
     assert files_with(shop, "landlord") == [] and len(notes(shop, "session")) == 1
     assert list_sessions(shop).sessions[0].title == "Write to my landlord"
+
+
+def test_a_private_part_that_was_typed_into_a_file_is_copied_nowhere(shop, tmp_path):
+    (shop.project / "README.md").write_text("A bakery's shop.\n")
+    append(shop, event(body=f"Decision: {SAID}"))
+    (shop.root / "plan.md").write_text(f"# Plan {SAID[13:].replace(chr(10), ' ')}\n\n{SAID}\n")
+    entries = "### 2031-03-04 - Till\n- Category: decision\n- Content: Lock it <private>from the clerk\n\n"
+    (shop.root / "agent-memory.md").write_text(f"{entries}### 2031-03-05 - Rye\n- Content: Four crowns.\n")
+    driver.digest(shop, "ann", "2031-03")
+    sync(shop)
+    assert sorted(files_with(shop, "clerk")) == ["agent-memory.md", "plan.md", "work.log"]
+    assert "Four crowns." in start(shop, "bob", peek=True).text
+
+
+def test_an_export_leaves_out_one_that_a_stored_digest_quotes(shop, tmp_path):
+    (shop.root / "cold").mkdir()
+    (shop.root / "cold/digest-2031-03.md").write_text("- Fix <\u200bprivate>the clerk…\n- Rye\n", "utf-8")
+    driver.export_bundle(shop, tmp_path / "memory.zip")
+    with zipfile.ZipFile(tmp_path / "memory.zip") as bundle:
+        assert bundle.read("cold/digest-2031-03.md") == b"- Fix \n- Rye\n"

@@ -285,3 +285,13 @@ def test_a_secret_that_grep_has_coloured_is_masked_and_can_be_erased(shop):
     assert not any(rest in each.path.read_text() for each in notes(shop))
     erase_text(shop, start + rest)
     assert rest not in shop.read_text("work.log")
+
+
+def test_a_name_goes_from_topics_too_and_a_digest_still_finds_the_end_of_a_masked_task(shop):
+    send_handoff(shop, "ann", "Ring them.", to="bob", title="Rye Holdings call")
+    start(shop, "ann", task="Bill Rye Holdings")
+    end(shop, "ann", "complete", "Rye Holdings has its bill.")
+    file = digest(shop, "ann", events(shop)[-1].date[:7]).file
+    erase_text(shop, "Rye Holdings")
+    [ended] = [e for e in events(shop) if e.type == "WORK_END"]
+    assert holders("rye-holdings", shop) == [] and ended.id in shop.read_text(file)

@@ -244,3 +244,12 @@ def test_the_same_words_confirm_an_entry_with_all_that_it_had(vault):
     assert [item.target for item in entry.evidence] == ["oven.py"]
     add(vault, "Oven", "It runs at 220.", category="fact", expires="permanent")
     assert [(entry.category, entry.expires) for entry in list_memory(vault).entries] == [("fact", None)]
+
+
+def test_a_dream_parts_no_entry_from_its_heading_or_from_the_text_below_it(vault):
+    text = "# Memory\n" + entry("Reset", "Run this:") + "\n```\nmake reset\n```\n\n## Staging\n"
+    text += entry("Wipe", "It may be wiped.", more="- Category: decision\n")
+    write(vault, FILE, text)
+    add_memory(vault, "ann", "Prices", "Whole cents.")
+    dream(vault, "ann")
+    assert vault.read_text(FILE).startswith(f"{text}\n## Facts\n")

@@ -96,3 +96,22 @@ def test_a_local_vault_becomes_a_plain_folder(tmp_path):
     assert (tmp_path / ".git/info/exclude").read_bytes() == exclude
     assert not vault.store.exists() and not (vault.root / ".git").exists() and vault.read_text("work.log")
     assert git(tmp_path, "status", "--porcelain").stdout == ""
+
+
+def test_the_sessions_leave_the_notes_too_and_edited_files_are_told_from_removed_ones(vault):
+    capture(vault, "private")
+    hook("claude", "UserPromptSubmit", {"session_id": "s", "cwd": str(vault.project), "prompt": "Price rye"})
+    sync(vault)
+    removals = [item.what for item in result(vault, "uninstall", "--yes").removals]
+    assert f"our lines in {vault.project / 'CLAUDE.md'}" in removals
+    assert not any(b"Price rye" in data for data in snapshot(vault.project).values())
+    assert not vault.store.exists() and not list(cache_folder().glob("*.sqlite"))
+
+
+def test_a_vault_that_was_local_can_be_shared_afterwards(tmp_path):
+    git(tmp_path, "init", "-q")
+    vault = Vault(init(tmp_path, local=True).vault)
+    result(vault, "uninstall", "--yes")
+    assert git(tmp_path, "status", "--porcelain").stdout == ""
+    init(tmp_path, shared=True)
+    assert git(tmp_path, "status", "--porcelain").stdout == "?? AIMemory/\n"

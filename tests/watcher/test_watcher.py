@@ -285,3 +285,10 @@ def test_times_from_a_clock_that_was_fast_neither_hold_it_back_nor_let_it_block_
     git(vault.project, "restore", "AIMemory/INDEX.md")
     time.sleep(1.5)
     assert "costs.md" not in page(vault, "INDEX.md")
+
+
+def test_notes_that_are_all_deleted_come_back(vault, watch):
+    watch()
+    settles(vault)
+    (vault.root / "generated").rename(vault.project / "trash")
+    shows(vault, "first")

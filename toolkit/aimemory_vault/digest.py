@@ -25,7 +25,7 @@ from aimemory_vault.handoffs.model import Handoff
 from aimemory_vault.log import tables as events
 from aimemory_vault.log.agents import TOOLKIT
 from aimemory_vault.log.appending import log_event, masked
-from aimemory_vault.log.bodies import QUESTION, read_outcome, unquoted
+from aimemory_vault.log.bodies import QUESTION, read_outcome, unquoted, without_bookkeeping
 from aimemory_vault.log.files import recent_events
 from aimemory_vault.log.format import Event
 from aimemory_vault.memory import decisions
@@ -33,6 +33,7 @@ from aimemory_vault.notes import links
 from aimemory_vault.notes.markup import bullets, section
 from aimemory_vault.notes.sync import sync_after_writing
 from aimemory_vault.project import Project
+from aimemory_vault.sessions.taken_over import still_stuck
 from aimemory_vault.tasks import tables as tasks
 
 _MOST_HAPPENINGS = 10
@@ -155,7 +156,8 @@ def _draft(db: Db, first: str, last: str) -> tuple[str, list[str]]:
     """The text, and lines about work that was completed."""
     logged = events.select(db, f"date BETWEEN ? AND ? AND {events.NOT_ROUTINE} ORDER BY seq", first, last)
     sent = handoffs.select(db, "substr(date, 1, 10) BETWEEN ? AND ? ORDER BY date, key", first, last)
-    happened = bullets(_cited(db, event, _gist(db, event)) for event in _highlights(logged, _MOST_HAPPENINGS))
+    deeds = [event for event in logged if not event.body.startswith("Decision: ")]
+    happened = bullets(_cited(db, event, _gist(db, event)) for event in _highlights(deeds, _MOST_HAPPENINGS))
     topics = choose_topics({"": event_topics(logged)}, events.roster_of(db).agents)[""]
     sections = [
         section("What happened (chronological)", happened or "Only routine notes."),
@@ -196,7 +198,7 @@ def _gist(db: Db, event: Event) -> str:
         result = event.body.partition("Completed:")[2] or event.body.lstrip("← ")
         return f"Closed{f' {topics}' if topics else ''}: {result}"
     leads = {"PROMPT": f"The user asked: {unquoted(event.body)}", "WORK_START": f"Started: {event.summary}"}
-    return leads.get(kind, event.body)
+    return leads.get(kind, without_bookkeeping(event.body))
 
 
 def _cited(db: Db, source: Event | Handoff, text: str) -> str:
@@ -218,11 +220,11 @@ def _decided(db: Db, logged: Sequence[Event], sent: Sequence[Handoff]) -> Iterat
 
 
 def _unresolved(db: Db, logged: Sequence[Event], sent: Sequence[Handoff]) -> Iterator[str]:
-    still_open = {task.id for task in tasks.open_tasks(db)}
+    still_open, stuck = {task.id for task in tasks.open_tasks(db)}, set(still_stuck(db))
     for event in logged:
         if event.id in still_open:
             yield _cited(db, event, f"Never ended: {event.summary}")
-        elif event.outcome in ("blocked", "partial"):
+        elif event.id in stuck:
             yield _cited(db, event, _gist(db, event))
     for handoff in sent:
         if handoff.waiting:

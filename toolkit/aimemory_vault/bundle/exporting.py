@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aimemory_vault.base.classes import dataclass
 from aimemory_vault.base.decoding import decode
-from aimemory_vault.base.inert import counted
+from aimemory_vault.base.inert import Z, counted
 from aimemory_vault.base.names import content_hash
 from aimemory_vault.base.paths import WORK_LOG
 from aimemory_vault.base.problems import Failure, Problem, warn
@@ -24,6 +24,8 @@ from aimemory_vault.log.format import counts_as_log, holds_events
 from aimemory_vault.log.tables import erased_ids
 from aimemory_vault.project import Project
 from aimemory_vault.setup.seeding import seeded_files
+
+_QUOTED_PRIVATE = rf"(?i)<{Z}private>(?!')(?:.*?<{Z}/private>|.*)"  # as a stored digest may have it
 
 
 @dataclass
@@ -70,8 +72,8 @@ def without_private_parts(files: dict[str, bytes], tell: bool = False) -> dict[s
     public = dict(files)
     for name, data in files.items():
         text, has_records = decode(data).text, name.endswith(".log") or memory_file_of(name)
-        if without_private(text) != text:
-            parts = re.split(r"(?=\n+### )(?<!\n)", text) if has_records else [text]
+        if without_private(unquoted := re.sub(_QUOTED_PRIVATE, "", text)) != text:
+            parts = re.split(r"(?=\n+### )(?<!\n)", unquoted) if has_records else [unquoted]
             kept = "".join(without_private(part).rstrip() for part in parts)
             public[name] = f"{kept}\n".encode(errors="replace")
             if tell:

@@ -51,7 +51,7 @@ from aimemory_vault.setup.connect import (
     is_connected,
     user_harnesses,
 )
-from aimemory_vault.setup.init import has_content, init_vault, local_place, place_for_vault
+from aimemory_vault.setup.init import has_content, init_vault, local_place, place_for_vault, unhide
 from aimemory_vault.setup.obsidian import install_obsidian, obsidian_status, open_vault
 from aimemory_vault.watcher.commands import start_watcher
 from aimemory_vault.watcher.lock import watcher_state
@@ -94,6 +94,8 @@ def init(
         if dry_run:
             return Reply(None, [f"Would let git see {vault.root}."])
         share_vault(project)
+    if shared and not dry_run:
+        unhide(vault)
     tend_mirror(vault)
     is_new = not dry_run and not has_content(vault)
     question = "Name notes by their words, as in `Fix the login (k3x9qa2)`?"

@@ -150,7 +150,7 @@ def import_(
         return Reply(done, ["Nothing to import: this vault has it all."])
     news = f"{counted(done.events, 'event')}, {counted(done.memory_entries, 'memory fact')}"
     verb = "Would import" if project.dry_run else "Imported"
-    lines = [f"{verb} {news} and {counted(len(done.created), 'file')}."]
+    lines = [f"{verb} {news} and {counted(len(done.created) + len(done.conflicts), 'file')}."]
     for what, names in lists.items():
         lines += [f"  {what}: {name}" for name in names[:_FILES_SHOWN]]
         lines += [f"  … and {len(names) - _FILES_SHOWN:,} more (see --json)"] * (len(names) > _FILES_SHOWN)

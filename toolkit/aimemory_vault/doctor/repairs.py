@@ -63,7 +63,7 @@ def diagnose(project: Project, fix: bool = False) -> Diagnosis:
     found = list(examine(project))
     repairs = dict(_repairs(project, found))
     fixed = [words for words, repair in repairs.items() if fix and (project.dry_run or _succeeds(repair))]
-    if fixed and not project.dry_run:
+    if fix and repairs and not project.dry_run:
         with collecting_warnings():
             sync_after_writing(project, check_disk=True)
         found = list(examine(project))
@@ -111,7 +111,7 @@ def _repairs(project: Project, found: list[Problem]) -> Iterator[tuple[str, Call
     elif "no_merge_driver" in codes:
         yield "register the merge driver", partial(set_up_merging, vault)
     if "rotation_due" in codes:
-        yield "rotate work.log", lambda: not rotate_log(project).skipped
+        yield "rotate work.log", lambda: rotate_log(project).moved > 0
 
 
 def _clean(vault: Vault, name: str) -> None:

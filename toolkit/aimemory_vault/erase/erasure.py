@@ -107,9 +107,10 @@ class Erasure:
         present = dict(eraser.changed_ids)
         commits, stashes = git.history_of(eraser) if git and not eraser.is_empty else ([], [])
         eraser.changed_ids |= present  # an old version of a log may have numbered twins otherwise
-        if isinstance(eraser, Masking) and eraser.changed_ids:
-            eraser.successors = {old: new for old, new in eraser.changed_ids.items() if new and old[0] == "e"}
-            found = self._find()
+        if isinstance(eraser, Masking) and (ids := eraser.changed_ids):
+            for _ in range(2):  # an end that names a masked start then gets yet another id
+                eraser.successors = {old: new for old, new in ids.items() if new and old[0] == "e"}
+                found = self._find()
         files = [self._shown(file.path) for file in (*found.files, *own)]
         staged = dict.fromkeys(self._shown(vault.root / path) for vault, path in found.staged)
         # Without any of these, only the notes and the caches are made anew.

@@ -47,6 +47,7 @@ class Phrase:
         is_name = before.startswith("handoff_") or _NAME_GOES_ON.match(found.string, found.end())
         if found["slug"]:
             is_cut = len(found[0]) < len(self._slug)
+            is_name = is_name or (not is_cut and "-" in found[0] and self.text.replace(" ", "").isalnum())
             if not is_name or (is_cut and len(before + found[0]) < _CUT_NAME_CHARS):
                 return found[0]
         return f"masked-{short_hash(self.text.casefold(), 6)}" if is_name else MASK

@@ -12,6 +12,7 @@ from aimemory_vault.base.names import folded
 from aimemory_vault.base.paths import IN_PROJECT
 from aimemory_vault.base.problems import Problem
 from aimemory_vault.base.secrets import mask
+from aimemory_vault.base.secrets.private import as_read
 from aimemory_vault.base.sources import MEMORY_FILES, excess_of, is_conflict_copy
 from aimemory_vault.base.vault import PROJECT_OVERVIEW
 from aimemory_vault.documents.fields import handoff_name, read_status
@@ -40,6 +41,7 @@ def ingest_document(db: Db, path: str, data: bytes | None, backlog: Backlog) -> 
     written, found = _text_of(path, data or b"")
     text, secrets = mask(as_sent(written), get_meta(db, "not_secrets", []))
     found += secret_problems(secrets, path)
+    text = as_read(text, has_records=path in MEMORY_FILES)
     if path in MEMORY_FILES:
         found += store_entries(db, path, text, written)
     if data is None:
@@ -114,7 +116,7 @@ def _topics_of(document: Document, markdown: Markdown) -> Scores:
 
 
 def _problems(document: Document, kind: str, original: str | None) -> Iterator[Problem]:
-    path, fields, copy = document.path, document.fields, "a sync service's conflict copy"
+    path, fields, copy = document.path, document.fields, "a conflict copy"
     if original in MEMORY_FILES:
         hint = "run `aimemory doctor --fix` to merge them"
         yield Problem("conflict_copy", f"{copy} of {original}; its entries are not read", hint, path)

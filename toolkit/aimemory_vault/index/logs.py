@@ -8,6 +8,7 @@ from typing import NamedTuple
 from aimemory_vault.base.database import AMONG, Changed, Db, column, get_meta, insert, record_changed
 from aimemory_vault.base.problems import Problem
 from aimemory_vault.base.secrets import mask
+from aimemory_vault.base.secrets.private import as_read
 from aimemory_vault.base.sources import kind_of, retired_offset
 from aimemory_vault.documents.tables import store_words
 from aimemory_vault.documents.topics import archive_summary, event_topics
@@ -86,7 +87,7 @@ def _masked(db: Db, path: str, events: Iterable[LogEvent], found: list[Problem])
     for event in events:
         header = event.header
         text, secrets = mask(with_new_ids(event.text, successors), not_secrets)
-        if text != event.text:
+        if (text := as_read(text)) != event.text:
             found += secret_problems(secrets, path, event.line)
             header = read_header(text.partition("\n")[0]) or header._replace(rest=mask(header.rest)[0])
         when, who = (event.stamp, event.date, header.stamp.time), (header.agent, header.label)

@@ -125,14 +125,18 @@ def _substance(entry: Entry) -> tuple[object, ...]:
 
 
 def _group(file: MemoryFile) -> None:
-    """By category, then title. Entries that someone filed under a heading of their own stay there."""
+    """By category, then title.
+
+    An entry stays if text follows it, or if someone typed it under a heading of their own.
+    """
     entries = {entry.line - 1: entry for entry in file.entries}
     moved, is_theirs = [], False
     for at in heading_lines(file.lines):
         if at not in entries:
             is_theirs = file.lines[at].startswith("##") and file.lines[at] not in _GROUPS.values()
-        elif not is_theirs or "category" in entries[at].fields:
-            moved.append(entries[at])
+        elif not is_theirs or "by" in entries[at].fields:
+            following = next(filter(str.strip, file.lines[entries[at].end :]), "#")
+            moved += [entries[at]] * following.startswith(("#", "<!--"))
     groups: dict[str, list[list[str]]] = {category: [] for category in _GROUPS}
     for entry in sorted(moved, key=lambda entry: entry.subject):
         groups.get(entry.category, groups["fact"]).append(file.lines_of(entry))

@@ -28,13 +28,22 @@ from aimemory_vault.memory.reading import free_text, read_memory
 from aimemory_vault.news.notices import MOST, Notice, Section, clipped, fit
 from aimemory_vault.pages.changes import out_of_date
 from aimemory_vault.pages.format import Page
-from aimemory_vault.pages.overview import open_sections
+from aimemory_vault.pages.overview import ABOUT, open_sections, without_cited
 from aimemory_vault.pages.tables import all_pages
 from aimemory_vault.personal.reading import read_personal
 from aimemory_vault.project import Project
 
 _MOST_READ = 200  # decisions or facts; no budget has room for more
 _OWN_OVERVIEWS = (PROJECT_OVERVIEW, f"docs/{PROJECT_OVERVIEW}", "OVERVIEW.md", "README.md")
+_ABOUT_IT = "about|overview|intro|what|descr|summary|purpose"
+_OTHER_SECTION = rf"(?msi)(?<=\S\n)\s*^#{{2,6}} (?!\W*(?:{_ABOUT_IT})).*?(?=\n#{{1,6}} |\Z)"
+_LINK = r"\[([^]\n]*+)\]\([^)\n]*+\)"
+_NO_PROSE = (
+    r"(?m)\A---\n(?s:.*?)^---|^(```|~~~)(?s:.*?)(?:^\1|\Z)|<!--(?s:.*?)(?:-->|\Z)"  # frontmatter and code
+    r"|^#.*|^.*\n[=-]{3,}[ \t]*$|<h\d.*|\[?!\[[^]\n]*+\][(\[]\S*[)\]]"  # headings, images and badges
+    rf"|^[^\w\n<[]*+(?>(?:<a .*?</a>|{_LINK})[^\w\n<[]*)++$|</?\w[^<>\n]*+>|^> ?"  # rows of links, and marks
+)
+_DESCRIPTION = r"[*_`]*\w(?=.*[ \x80-\uffff]).*[^:]"
 _USER_BYTES = 1000
 # Those that the log named last come first. Handoffs and their replies are left out.
 _LATEST_DOCUMENTS = """SELECT data FROM documents d
@@ -109,7 +118,9 @@ def standing_notes_section(db: Db) -> Section:
 
 def project_section(db: Db, vault: Vault) -> Section:
     if passages := _passages(db, PROJECT_OVERVIEW):
-        return Section("The project", passages, PROJECT_OVERVIEW, most=8)
+        is_undescribed = ABOUT in open_sections(text_of(db, PROJECT_OVERVIEW))
+        lines = [*(own_overview(vault) if is_undescribed else ()), *passages]
+        return Section("The project", lines, PROJECT_OVERVIEW, most=8)
     shown_elsewhere = {name.lower() for name in (PROJECT_OVERVIEW, *STANDING_NOTES, *MEMORY_FILES)}
     shown_elsewhere |= {path.lower() for path, page in all_pages(db).items() if page.is_described}
     latest = (Document(**json.loads(data)) for data in column(db, _LATEST_DOCUMENTS))
@@ -165,6 +176,8 @@ def _passages(db: Db, path: str) -> list[str]:
     filled_in = open_sections(text_of(db, path)) if path == PROJECT_OVERVIEW else {}  # the brief has today's
     for part in excerpts_of(db, path):
         lines = (line.strip("- ") for line in part.lines if not re.match(r"\s*[-*] \[[xX]\]", line))
+        if part.heading.startswith("From the digest"):
+            lines = (line.strip("- ") for line in filter(without_cited, part.lines))
         text = " ".join(s for s in lines if s != "(none yet)" and not s.startswith("Agents: fill in"))
         is_lead_in = text.endswith(":") or (part.level == 1 and text.startswith(">"))  # to code, or the file
         is_bookkeeping = part.heading.lower().startswith(("where to look", "last rebuild"))
@@ -175,14 +188,15 @@ def _passages(db: Db, path: str) -> list[str]:
 
 
 def own_overview(vault: Vault) -> list[str]:
-    """The first paragraph of prose in the project's own overview."""
+    """The paragraph with which the project's own overview says what it is."""
     for name in _OWN_OVERVIEWS:
         path = vault.project / name
         with suppress(OSError):
             if path.is_file() and path.resolve().is_relative_to(vault.project):
                 with open(path, "rb") as file:
                     text = mask(decode(file.read(16 * KB)).text)[0]
-                blocks = re.split(r"\n\s*\n", re.sub(r"(?m)^#.*|^.*\n[=-]{3,}[ \t]*$", "", text))
-                if prose := [block for block in blocks if block.strip().lstrip("*_")[:1].isalnum()]:
-                    return [f"{name}: {shorten(prose[0], 400)}"]
+                words = re.sub(_LINK, r"\1", re.sub(_NO_PROSE, "", re.sub(_OTHER_SECTION, "", text)))
+                blocks = (shorten(block, 400) for block in re.split(r"\n\s*\n", words))
+                if prose := [block for block in blocks if re.fullmatch(_DESCRIPTION, block)]:
+                    return [f"{name}: {prose[0]}"]
     return []

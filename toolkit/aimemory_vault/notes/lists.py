@@ -110,7 +110,7 @@ def _digests(db: Db, most: int = -1) -> str:
     for digest in documents.select(db, "kind = 'digest' ORDER BY path DESC LIMIT ?", most):
         period = digest.fields.get("period") or digest.path.rpartition("digest-")[2].removesuffix(".md")
         keywords = ", ".join(documents.keywords_of(db, digest.path))
-        summary = prose(shorten(digest.summary or digest.title, 80))
+        summary = prose(shorten(digest.summary.partition(" ([[")[0] or digest.title, 80))
         rows.append((links.source(digest.path), prose(shorten(period, 40)), keywords, summary))
     return table(("File", "Period covered", "Topics", "Summary"), rows)
 

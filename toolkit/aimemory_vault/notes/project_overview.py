@@ -15,7 +15,7 @@ from aimemory_vault.base.saving import replace_if_unchanged
 from aimemory_vault.base.sources import excess_of
 from aimemory_vault.base.vault import PROJECT_OVERVIEW, Vault, read_bounded
 from aimemory_vault.notes.markup import bullets, dotted
-from aimemory_vault.pages.overview import filled, open_sections
+from aimemory_vault.pages.overview import ABOUT, filled, open_sections
 from aimemory_vault.pages.tables import all_pages, decision_records
 from aimemory_vault.project import Project
 
@@ -61,8 +61,7 @@ def _bodies(db: Db, vault: Vault) -> dict[str, str]:
     names = list({name.casefold(): name for name in (*dict(stack), *names)}.values())
     described = bullets(prose(f"{p.file()}: {shorten(p.summary or p.title, 80)}") for p in pages[:_MOST])
     return {
-        "What is this project?": "\n\n".join(filter(None, [*map(prose, about), described]))
-        or "No README says.",
+        ABOUT: "\n\n".join(filter(None, [*map(prose, about), described])) or "No README says.",
         "Tech stack": prose(", ".join(names)) or "No page has a `stack`.",
         _DECISIONS: f"{bullets(decided)}\n\n`aimemory decisions --standing` lists all, as of today.".strip(),
         "Major work completed": "See `aimemory status --since 30d`.",

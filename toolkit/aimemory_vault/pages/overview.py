@@ -7,7 +7,10 @@ from aimemory_vault.base.decoding import newline_of
 from aimemory_vault.base.names import short_hash
 from aimemory_vault.base.patterns import regex
 
+ABOUT = "What is this project?"
+
 _SECTION = regex(r"(?ms)^## ([^\r\n]+?)[ \t]*\r?\n(.*?)(?=\s*(?:^#|^<!-- markdownlint|\Z))")
+_CITED = regex(r"(?m)^(?:- .* \(\[\[.*\]\]\)|More in \[\[.*|\*\*[\w ]+\*\*|<!-- aimemory:.*)$")
 _MARK = "<!-- aimemory sync writes this section until you edit it ({}) -->"
 
 
@@ -24,6 +27,11 @@ def filled(text: str, bodies: Mapping[str, str]) -> str:
         return f"## {heading}\n{bodies[heading]}\n{_mark(bodies[heading])}".replace("\n", newline_of(text))
 
     return _SECTION.sub(fill, text)
+
+
+def without_cited(text: str) -> str:
+    """Without what a digest only repeats from records, which alone tell whether it still holds."""
+    return _CITED.sub("", text).strip()
 
 
 def _is_open(body: str) -> bool:

@@ -25,7 +25,7 @@ from aimemory_vault.log.bodies import PROVISIONAL_MARKS, without_bookkeeping
 from aimemory_vault.log.tables import NOT_REPLACED, NOT_ROUTINE
 from aimemory_vault.memory import tables as memories
 from aimemory_vault.memory.format import is_snapshot, without_entries
-from aimemory_vault.pages.overview import open_sections
+from aimemory_vault.pages.overview import open_sections, without_cited
 from aimemory_vault.pages.tables import all_pages
 from aimemory_vault.project import Project
 from aimemory_vault.search.english import day_words
@@ -242,6 +242,9 @@ def _passages(db: Db, path: str) -> Iterator[tuple[Passage, str]]:
     for line, heading, body in pieces or [_Section(1, "", "")] * bool(about):
         if kind == "handoff" and pieces and line == pieces[0].line:  # its header finds it, but is not quoted
             about, body = " ".join([about, *_HEADER_LINE.findall(body)]), _HEADER_LINE.sub("", body).strip()
+        may_cite = (seeded or kind == "digest") and heading.startswith(("From the digest", "Decisions"))
+        if may_cite and not (body := without_cited(body)):
+            continue
         is_as_seeded = heading in filled_in or (f"# {heading}\n" in seeded and body in seeded)
         if (body or path != MEMORY) and not is_as_seeded:
             body = body or (document.summary if about and document.summary in about else "")

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from aimemory_vault.base.database import Db, column
 from aimemory_vault.documents.phrases import FUNCTION_WORDS, REPORT_WORDS
+from aimemory_vault.log.bodies import without_bookkeeping
 from aimemory_vault.search.english import SMALL_WORDS, one_edit_from
 from aimemory_vault.search.matching import Matcher
 from aimemory_vault.search.query import Term, any_of, fold
@@ -64,7 +65,8 @@ def _marking_words(matcher: Matcher, rows: Sequence[int]) -> list[str]:
     sql = f"SELECT substr(title || ' ' || body, 1, 1000) FROM fulltext WHERE rowid = ? AND {_MAY_BE_QUOTED}"
     weights: dict[str, float] = defaultdict(float)
     for place, row in enumerate(rows):
-        for word in dict.fromkeys(re.findall(_WORD, "".join(column(matcher.db, sql, row)).lower())):
+        text = without_bookkeeping("".join(column(matcher.db, sql, row)))
+        for word in dict.fromkeys(re.findall(_WORD, text.lower())):
             is_dull = word in _SMALL or not REPORT_WORDS.isdisjoint({word, word.removesuffix("s")})
             if not is_dull and not word.startswith(asked):
                 weights[word] += 1 / (place + 3)

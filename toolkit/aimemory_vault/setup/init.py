@@ -15,7 +15,7 @@ from aimemory_vault.base.problems import Failure
 from aimemory_vault.base.repository import checkout_at
 from aimemory_vault.base.saving import create_file, replace_file, replace_if_unchanged
 from aimemory_vault.base.sources import SAMPLE_BYTES
-from aimemory_vault.base.state import MANIFEST
+from aimemory_vault.base.state import IGNORE_FILE, MANIFEST
 from aimemory_vault.base.vault import INDEX, Vault, read_manifest, template, tend_mirror
 from aimemory_vault.harnesses import all_harnesses
 from aimemory_vault.log.agents import TOOLKIT
@@ -28,6 +28,8 @@ from aimemory_vault.project import Project
 from aimemory_vault.setup.edits import Alias, Made, Unfit
 from aimemory_vault.setup.record import edited, read_plain
 from aimemory_vault.setup.seeding import STARTING_POINTS, seed_vault, skipping
+
+ONCE_LOCAL = b"\n# This vault was local. `aimemory init --shared` takes out the next line.\n*\n"
 
 
 @dataclass
@@ -159,6 +161,13 @@ def make_ordinary(vault: Vault) -> None:
     path, line = _exclusion(vault)
     lines = read_private(str(path)).splitlines(keepends=True)
     replace_file(path, b"".join(other for other in lines if other.rstrip() != line))
+
+
+def unhide(vault: Vault) -> None:
+    """One that `uninstall` has left hidden by its own .gitignore."""
+    path = vault.root / IGNORE_FILE
+    if ONCE_LOCAL in (old := read_private(str(path))):
+        replace_if_unchanged(path, old, old.replace(ONCE_LOCAL, b""))
 
 
 def _exclusion(vault: Vault) -> tuple[Path, bytes]:

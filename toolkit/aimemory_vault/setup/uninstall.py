@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import field
 from functools import partial
 from pathlib import Path
@@ -13,16 +14,17 @@ from aimemory_vault.base.database import cache_folder
 from aimemory_vault.base.git import run_git
 from aimemory_vault.base.inert import shorten
 from aimemory_vault.base.names import short_hash
-from aimemory_vault.base.problems import collecting_warnings
+from aimemory_vault.base.problems import Failure, collecting_warnings
 from aimemory_vault.base.repository import all_checkouts, checkout_at
-from aimemory_vault.base.vault import Vault
+from aimemory_vault.base.vault import GENERATED, Vault
 from aimemory_vault.log.files import append
 from aimemory_vault.notes.personal_desk import desk_note_of, tend_desk
+from aimemory_vault.notes.sync import syncing
 from aimemory_vault.personal.folder import personal_folder
 from aimemory_vault.project import Project
-from aimemory_vault.sessions.store import captured_keys, failure_logs_in_use, read_story
+from aimemory_vault.sessions.store import captured_keys, erase, failure_logs_in_use, read_story
 from aimemory_vault.setup.connect import connect, is_connected, user_harnesses
-from aimemory_vault.setup.init import make_ordinary
+from aimemory_vault.setup.init import ONCE_LOCAL, make_ordinary
 from aimemory_vault.setup.service import remove_service
 from aimemory_vault.watcher.commands import stop_watcher
 from aimemory_vault.watcher.lock import watcher_state
@@ -52,7 +54,8 @@ def uninstall(project: Project, may_remove: Callable[[Uninstall], bool]) -> Unin
         vaults += [Vault(root, near=root.parent) for root in roots if root.resolve() != vault.root]
     is_ours = mirror.tend(vault.paths)  # else any wiring came with the vault that lies over a local one
     wired = [each for each in vaults if is_ours and is_connected(each)]
-    wiring = [Item("wiring", file) for file, _ in _unwire(wired, dry_run=True)]
+    files = _unwire(wired, dry_run=True)
+    wiring = [Item("wiring", "our lines in " * (action != "removed") + file) for file, action in files]
     steps = list(_steps(vault, vaults))
     done = Uninstall(only_here, [*wiring, *(item for item, _ in steps)], [h.name for h in user_harnesses()])
     if project.dry_run or not done.removals or not may_remove(done):
@@ -94,6 +97,8 @@ def _steps(vault: Vault, in_all_checkouts: list[Vault]) -> Iterator[tuple[Item, 
             yield Item("service", str(service.file)), partial(remove_service, Project(each))
     if (watcher := watcher_state(vault)).running:
         yield Item("watcher", f"process {watcher.pid}"), partial(stop_watcher, vault)
+    if captured_keys(str(vault.store)):
+        yield Item("sessions", "their words in the notes"), partial(_forget_sessions, in_all_checkouts)
     if mirror.is_local(vault.paths):
         what = f"the rule that hides {vault.root} from git; a line in its own .gitignore takes its place"
         yield Item("git config", what), partial(_hide_from_within, vault)
@@ -105,7 +110,7 @@ def _steps(vault: Vault, in_all_checkouts: list[Vault]) -> Iterator[tuple[Item, 
         for section in sorted({key.rpartition(".")[0] for key in keys}):
             yield Item("git config", section), partial(config, "--remove-section", section)
     for pattern in (f"*{short_hash(str(each.root))}*" for each in in_all_checkouts):
-        if any(cache_folder().glob(pattern)):
+        if any(cache_folder().glob(pattern)) or captured_keys(str(vault.store)):
             yield Item("cache", str(cache_folder() / pattern)), partial(_remove, cache_folder(), pattern)
     for log in map(Path, failure_logs_in_use(str(vault.store))):
         if not log.is_relative_to(vault.store):
@@ -117,13 +122,18 @@ def _steps(vault: Vault, in_all_checkouts: list[Vault]) -> Iterator[tuple[Item, 
             yield Item("desk note", str(note)), partial(tend_desk, leaving=name)
 
 
+def _forget_sessions(vaults: list[Vault]) -> None:
+    store = str(vaults[0].store)
+    erase(store, captured_keys(store))
+    for vault in (vault for vault in vaults if (vault.root / GENERATED).is_dir()):
+        with suppress(Failure), collecting_warnings(), syncing(Project(vault)) as run:
+            run.write_notes(check_disk=True)
+
+
 def _hide_from_within(vault: Vault) -> None:
     """A local vault was never meant for the next `git add -A`."""
     if mirror.tend(vault.paths):  # else a tracked vault lies in its place
-        append(
-            vault.path(state.IGNORE_FILE),
-            b"\n# This vault was local. To share it, delete the next line.\n*\n",
-        )
+        append(vault.path(state.IGNORE_FILE), ONCE_LOCAL)
     make_ordinary(vault)
 
 

@@ -112,6 +112,9 @@ class Watcher:
         return _State(scans, (repository and repository.outside_files(), *in_store), folders)
 
     def _finds_edits(self) -> bool:
+        if self._disk_checked and not os.path.isdir(self.vault.root / GENERATED):
+            self._disk_checked = False
+            return True
         try:
             return mark_edited(self.vault, self._events.saved_notes())
         except (Failure, OSError):
