@@ -18,6 +18,7 @@ from driver import (
     list_memory,
     make_demo,
     result,
+    run_here,
     sync,
 )
 from helpers import append, event, real_vault, snapshot, write
@@ -205,3 +206,9 @@ def test_private_parts_do_not_come_in(vault, pack):
 
 def test_a_home_that_does_not_exist_is_an_ordinary_missing_path(vault):
     assert ask(vault, "import", "~nobody-of-this-name/memory.zip").error.code == "io_error"
+
+
+def test_a_file_kept_beside_ours_is_counted(vault, pack):
+    write(vault, "plan.md", "Ours.")
+    said = run_here("import", pack({"plan.md": "Theirs.", "menu.md": "Rye."}), cwd=vault.project).stdout
+    assert said.startswith("Imported 0 events, 0 memory facts and 2 files.")

@@ -30,7 +30,10 @@ def test_a_draft_cites_what_the_log_states(busy):
     assert "Never ended: Paint the door" in questions and "who pays?" in questions
     assert all("|event]]" in line for line in text.splitlines() if line.startswith("- "))
     assert "<%" not in text
-    assert f"| {topics.split(maxsplit=1)[1].strip()} |" in (busy.root / "INDEX.md").read_text()
+    [row] = [
+        line for line in busy.read_text("INDEX.md").splitlines() if "| 2031-03" in line and "digest" in line
+    ]
+    assert f"| {topics.split(maxsplit=1)[1].strip()} |" in row and "use a 20 A fuse. <!--" in row
     overview = (busy.root / "PROJECT_OVERVIEW.md").read_bytes()
     assert (
         overview.startswith(b"# Shop\r\n\r\nMine.\r\n")

@@ -327,3 +327,12 @@ def test_a_window_can_answer_its_twin_under_their_harnesss_name(shop):
     two.runs(reply_to_handoff, None, "till", "I am.")
     assert "I am." in one.runs(wait, None, "till", timeout=0).handoffs[1].text
     assert list_handoffs(shop, "waiting").handoffs == []
+
+
+def test_a_withdrawn_job_is_not_said_to_be_done_by_anyone(shop):
+    add(shop, "oven")
+    add(shop, "till")
+    close_handoffs(shop, "ann", [take(shop, "ann")])
+    close_handoffs(shop, "user", ["till"], "We rent one.")
+    said = run_here("status", cwd=shop.project).stdout
+    assert "Build the oven. · by ann" in said and "Build the till. · closed by user" in said

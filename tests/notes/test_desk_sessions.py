@@ -128,6 +128,29 @@ def test_done_marks_failing_tests_until_they_pass(shop):
     assert not any(item.tests_failed for item in done(shop))
 
 
+def test_done_and_the_brief_mark_work_that_was_reverted(shop):
+    window = Window(shop)
+    for request, name in (("Add refunds", "refunds.py"), ("Add tips", "tips.py")):
+        window.prompt(request)
+        window.write(name)
+        window.run(f"git add {name} && git commit -qm '{request}'")
+        window.answer("It is in.")
+    window.close()
+    sync(shop)
+    git(shop.project, "revert", "-n", "HEAD")
+    git(shop.project, "restore", "--staged", "--worktree", "AIMemory")
+    commit = git(shop.project, "rev-parse", "HEAD").stdout.strip()
+    git(shop.project, "commit", "-qm", f"No tips\n\nThis reverts commit {commit}.")
+    assert {item.title: item.reverted for item in done(shop)} == {"Add refunds": False, "Add tips": True}
+    sync(shop)
+    for text in ("\n".join(status_lines(shop)), page(shop, OVERVIEW)):
+        assert text.count("Reverted:") == 1
+    assert_equals_fresh_build(shop)
+    if capture(shop).mode == "log":
+        assert "“Add tips” (reverted since)" in driver.start(shop, "bob").text
+        assert "as complete (reverted since)" in driver.start(shop, window.story.agent).text
+
+
 def test_each_request_has_its_own_answer(window):
     window.answer("They are in.")
     window.prompt("Who sells flour")

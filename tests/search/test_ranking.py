@@ -194,3 +194,8 @@ def test_a_handoffs_header_finds_it_but_is_not_quoted(vault):
     header = "**From**: ann\n**To**: bob\n**Review branch**: sourdough\n**Review range**: abc1234..def5678"
     write(vault, "handoff_till.ann.md", f"# The till\n\n{header}\n\nPlease look at the rounding.\n")
     assert snippets(vault, "sourdough") == ["Please look at the rounding."]
+
+
+def test_a_hooks_own_lines_give_no_words_to_ask_with(vault):
+    append(vault, event("WORK_START", "Task: Mend the thermostat\nStarted: branch main, worktree shop"))
+    assert set(search(vault, "zeppelin").nearest) == {"mend", "thermostat"}

@@ -64,6 +64,7 @@ class Item:
     decisions: list[str] = field(default_factory=list)
     commits: list[str] = field(default_factory=list)
     tests_failed: bool = False  # in its last run
+    reverted: bool = False  # one of its commits
     verdict: str | None = None  # of the task's latest review
     window: str | None = None  # where a session waits for the user
 
@@ -281,6 +282,7 @@ def _done_task_item(db: Db, end: Event) -> Item:
     item.commits = item.commits or sessions.commits_of_task(db, item.id)  # a hook logs before the commit
     item.verdict = review.review if (review := handoffs.review_of_task(db, item.id)) else None
     item.tests_failed = bool(task and _has_failing_tests(db, task))
+    item.reverted = sessions.was_reverted(db, item.id)
     return item
 
 
@@ -303,6 +305,7 @@ def _answered_turns(db: Db, date: str, not_done: Collection[str]) -> Iterator[It
             item.state, item.at = "answered", turn.began_at[:16]
             item.detail, item.commits = "" if answer == item.title else answer, commits.split()
             item.tests_failed = sessions.has_failing_tests(db, turn.key, [turn.turn])
+            item.reverted = sessions.was_reverted(db, turn)
             yield item
 
 

@@ -12,7 +12,7 @@ from aimemory_vault.base.names import short_hash, slug
 from aimemory_vault.base.origins import Origin
 from aimemory_vault.documents.fields import ANSWERS, SEND_TYPES, HandoffHeader, asks_nothing, name_group_of
 from aimemory_vault.handoffs.references import Reference, Send, handoff_references, split_sends
-from aimemory_vault.log.agents import ANYONE, Roster, read_agent, read_recipients
+from aimemory_vault.log.agents import ANYONE, USER, Roster, read_agent, read_recipients
 from aimemory_vault.log.bodies import listed, read_caps, read_fields
 from aimemory_vault.log.format import Event
 
@@ -150,6 +150,9 @@ class Handoff(HandoffHeader):
         if agent is None or agent != self.sender or agent in self.recipients:
             return False
         return not (self.is_open_job and self.was_received_by(agent))
+
+    def is_worker(self, agent: str) -> bool:
+        return agent != USER and not self.is_outgoing_for(agent)
 
 
 class Mention(NamedTuple):

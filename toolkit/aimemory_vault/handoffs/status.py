@@ -69,8 +69,8 @@ def _ending(handoff: Handoff, evidence: Evidence, event: Event | None) -> Claim 
     ending = as_claim(event)
     replies = (r for r in evidence.followers.values() if any(send.event is event for send in r.sends))
     words = next((reply.document.summary for reply in replies), ending.words)
-    is_its_worker = ending.agent != USER and not handoff.is_outgoing_for(ending.agent)
-    branch = (is_its_worker and ending.branch) or (handoff.claims[-1].branch if handoff.claims else None)
+    claimed_on = handoff.claims[-1].branch if handoff.claims else None
+    branch = (handoff.is_worker(ending.agent) and ending.branch) or claimed_on
     return ending._replace(words=words, branch=branch)
 
 

@@ -169,6 +169,7 @@ def _outcome_line(db: Db, end: Event) -> str:
     status, words = read_outcome(end.body)
     title = f" “{shorten(task.title, 100)}”" if task else ""
     how = "" if status == "ended" else f" as {status}"
+    how += " (reverted since)" * bool(task and sessions.was_reverted(db, task.id))
     return f"{spoken(end.stamp)} you ended{title}{how}: {shorten(words, 360)}".rstrip(": ")
 
 
@@ -250,6 +251,7 @@ class NewEvents:
     def _line(self, db: Db, event: Event, branch: str | None) -> str:
         task = tasks.by_id(db, event.task) if event.outcome else None
         title = f" of “{shorten(task.title, 80)}”" if task else ""
+        title += " (reverted since)" * bool(task and sessions.was_reverted(db, task.id))
         title += " (superseded)" * bool(decisions.successor_of(db, event.id))
         who = (event.agent or "unnamed") + " (another session)" * (event.agent in self.own_names)
         where = f" [on {event.branch}]" if event.branch and event.branch != branch else ""

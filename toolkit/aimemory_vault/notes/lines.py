@@ -84,8 +84,8 @@ def _item_line(item: Item, with_date: bool) -> str:
 
 def state_word(item: Item) -> str:
     word = "" if item.state in _PLAIN_STATES else _STATE_WORDS.get(item.state, item.state.capitalize())
-    parts = (word, "tests failed" * item.tests_failed, _VERDICTS.get(item.verdict or ""))
-    words = ", ".join(filter(None, parts))
+    setbacks = ("reverted" * item.reverted, "tests failed" * item.tests_failed)
+    words = ", ".join(filter(None, (word, *setbacks, _VERDICTS.get(item.verdict or ""))))
     return words[:1].upper() + words[1:]
 
 

@@ -165,6 +165,13 @@ def commits_of_task(db: Db, task_id: str) -> list[str]:
     return column(db, sql, task_id)
 
 
+def was_reverted(db: Db, work: str | TurnOf) -> bool:
+    """Whether a commit of this task, or turn, was."""
+    sql = "SELECT 1 FROM lessons WHERE key = ? AND turn = ? AND revert != ''"
+    turns = turns_of_task(db, work) if isinstance(work, str) else [work]
+    return any(column(db, sql, turn.key, turn.turn) for turn in turns)
+
+
 def turns_that_changed(db: Db, path: str, limit: int = -1) -> list[TurnOf]:
     """The latest first."""
     sql = f"""SELECT {_TURN}, f.action, f.uncertain FROM {_TURNS}
