@@ -336,3 +336,4 @@ def test_a_withdrawn_job_is_not_said_to_be_done_by_anyone(shop):
     close_handoffs(shop, "user", ["till"], "We rent one.")
     said = run_here("status", cwd=shop.project).stdout
     assert "Build the oven. · by ann" in said and "Build the till. · closed by user" in said
+    assert [item.title for day in show_status(shop).desk.done for item in day.items] == ["Build the oven."]

@@ -291,7 +291,7 @@ def _closed_handoffs(db: Db, closes: Sequence[Event], most: int) -> list[Item]:
     found: dict[str, Item] = {}
     for close in closes:
         for handoff in handoffs.of_event(db, close.id) if len(found) < most else ():
-            if handoff.status == "closed" and handoff.key not in found:
+            if handoff.status == "closed" and not handoff.may_be_withdrawn and handoff.key not in found:
                 item = found[handoff.key] = _handoff_item(handoff)
                 item.at, item.detail = close.stamp, _OF_FILES.sub("", close.summary)
     return list(found.values())

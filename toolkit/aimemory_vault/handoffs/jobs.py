@@ -34,7 +34,7 @@ class Job:
     since: str | None
     branch: str | None
     result: str
-    is_closed_by_sender: bool = False  # or by the user, so it may have been withdrawn and not done
+    may_be_withdrawn: bool
 
     @property
     def facts(self) -> str:
@@ -44,7 +44,7 @@ class Job:
             is_open and self.priority != "NORMAL" and self.priority,
             self.state == "ready" and self.needs and f"needs {self.needs}",
             self.waits_on and f"after {', '.join(self.waits_on)}",
-            self.agent and f"{'closed ' * self.is_closed_by_sender}by {self.agent}",
+            self.agent and f"{'closed ' * self.may_be_withdrawn}by {self.agent}",
             self.since and f"{'since ' * is_open}{spoken(self.since)}",
             self.branch and f"on {self.branch}",
             shorten(self.result, _RESULT_CHARS),
@@ -84,7 +84,7 @@ def job_of(handoff: Handoff, holder: Claim | None) -> Job:
         since=(who and who.stamp[:16]) or None,
         branch=who and who.branch,
         result=handoff.ending.words if handoff.ending else "",
-        is_closed_by_sender=bool(handoff.ending and not handoff.is_worker(handoff.ending.agent)),
+        may_be_withdrawn=handoff.may_be_withdrawn,
     )
 
 

@@ -130,6 +130,11 @@ class Handoff(HandoffHeader):
         return not self.waiting and self.status != "untracked"
 
     @property
+    def may_be_withdrawn(self) -> bool:
+        """A job that its sender or the user closed, which is no evidence that it was done."""
+        return bool(self.is_job and self.ending and not self.is_worker(self.ending.agent))
+
+    @property
     def claim(self) -> Claim | None:
         """The one that stands, as far as the log knows."""
         return next((claim for claim in self.claims if not claim.is_released), None)
