@@ -7,6 +7,7 @@ import pytest
 
 from driver import forget_sessions, import_sessions, run_here, search, sync, why
 from helpers import git, notes, unresolved_links
+from reading import assert_equals_fresh_build
 from sessions.window import Window
 
 REASON = "Floats make the invoices drift by a cent, because each line is rounded."
@@ -125,6 +126,24 @@ def test_a_commit_that_a_person_reverts_leaves_one_with_their_message(window):
     [lesson] = tried(window)
     assert (lesson.how, lesson.user_said, lesson.files) == ("reverted", REASON, ["tax.py"])
     assert tried(window, commit) == tried(window, "HEAD") == [lesson] and window.story.state == "ended"
+
+
+@pytest.mark.parametrize("reverts_at_a_time", [(1, 1, 1), (2, 1), (1, 2)])
+def test_a_commit_that_is_reapplied_leaves_none_until_it_is_reverted_again(window, reverts_at_a_time):
+    window.run("git commit -qam 'Use floats'")
+    window.answer()
+    window.close()
+    reverts = 0
+    for count in reverts_at_a_time:
+        for _ in range(count):
+            git(window.cwd, "revert", "--no-edit", "HEAD")
+        reverts += count
+        assert [lesson.how for lesson in tried(window)] == ["reverted"] * (reverts % 2)
+        sync(window.vault)
+        assert_equals_fresh_build(window.vault)
+    log = window.story.log
+    git(window.cwd, "commit", "-qm", "Go on", "--allow-empty")
+    assert len(tried(window)) == 1 and window.story.log == log
 
 
 def test_the_reason_of_a_session_that_reverted_it_goes_when_that_is_forgotten(window, shop):

@@ -29,30 +29,37 @@ def note_reverts(db: Db, vault: Vault) -> bool:
     options = (
         "--no-show-signature",
         "-z",
+        "--date-order",
         "--format=%H %b",
         "--grep=This reverts commit",
         f"--since={since}",
     )
     listing = run_git(vault.project, "log", *options, "--branches", "HEAD", "--") if marks else ""
-    has_noted = False
+    has_noted, reverted = False, list[str]()
     with suppress(OSError):  # a sandbox leaves it to the next command
         for message in filter(None, (listing or "").split("\0")):
             revert, _, body = message.partition(" ")
+            if revert.startswith(tuple(reverted)):
+                continue  # what it took away was reapplied
             for commit in re.findall(_REVERTS, body):
+                reverted.append(commit)
                 has_noted |= _note(db, vault, commit, revert, re.sub(_REVERTS, "", body))
         set_meta(db, "reverts", [marks, time.time()])
     return has_noted
 
 
 def _note(db: Db, vault: Vault, commit: str, revert: str, reason: str) -> bool:
+    """If the commit was itself a revert, the turn that it undid stands again."""
     from aimemory_vault.sessions.redaction import Redactor
 
-    sql = "SELECT key, turn FROM session_commits WHERE id BETWEEN ?1 AND ?1 || 'g' AND NOT uncertain"
+    sql = """SELECT key, turn, 1 FROM lessons WHERE revert BETWEEN ?1 AND ?1 || 'g' UNION ALL
+        SELECT key, turn, 0 FROM session_commits WHERE id BETWEEN ?1 AND ?1 || 'g' AND NOT uncertain"""
     store, has_noted = str(vault.store), False
-    for key, number in db.execute(sql, (commit,)).fetchall():
+    for key, number, is_reapplied in db.execute(sql, (commit,)).fetchall():
         story = logs.read_story(store, key)
-        if any(not turn.revert for turn in story.turns[number - 1 : number]):
-            fields = {"Turn-number": str(number), "Commit": revert}
+        turns = story.turns[number - 1 : number]
+        if any(turn.revert.startswith(commit) if is_reapplied else not turn.revert for turn in turns):
+            fields = {"Turn-number": str(number), "Reapplied-by" if is_reapplied else "Commit": revert}
             entry = Entry(session_log.REVERTED, fields, Redactor(str(vault.root)).message(reason, 1000))
             with logs.opened(store, key) as log:
                 log.append(compose_entry(entry, local_time(time.time()), story.agent))
